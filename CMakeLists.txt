@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.18)
+project(sparsight LANGUAGES C)
+
+option(SPARSIGHT_RUNTIME_ONLY "Leave out file formats, importers and the command, and so their dependencies" OFF)
+option(SPARSIGHT_TESTS "Build the tests" OFF)
+option(SPARSIGHT_WERROR "Treat warnings as errors" OFF)
+option(SPARSIGHT_SANITIZE "Build with ASan and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.14)
+
+include(cmake/flags.cmake)
+
+# The C files of some folders.
+function(sparsight_sources result)
+    list(TRANSFORM ARGN APPEND /*.c)
+    file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+    set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+sparsight_sources(runtime src/base src/tensor src/kernels src/geometry src/ops src/ops/drivers src/graph src/task)
+add_library(sparsight STATIC ${runtime})
+add_library(sparsight::sparsight ALIAS sparsight)
+target_include_directories(sparsight PUBLIC include PRIVATE src)
+target_link_libraries(sparsight PRIVATE PkgConfig::JANSSON OpenMP::OpenMP_C Threads::Threads m)
+include(cmake/kernels.cmake)
+
+if(NOT SPARSIGHT_RUNTIME_ONLY)
+    pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET yaml-0.1 libzip)
+    sparsight_sources(formats src/io src/import)
+    target_sources(sparsight PRIVATE ${formats})
+    target_link_libraries(sparsight PRIVATE PkgConfig::FORMATS)
+
+    sparsight_sources(cli cli)
+    add_executable(sparsight_cli ${cli})
+    set_target_properties(sparsight_cli PROPERTIES OUTPUT_NAME sparsight)
+    target_link_libraries(sparsight_cli PRIVATE sparsight m)
+endif()
+
+if(SPARSIGHT_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

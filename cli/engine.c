@@ -1,0 +1,39 @@
+#include "engine.h"
+
+#include <stdlib.h>
+
+enum { MAX_THREADS = 256 };
+
+int open_model(const arguments *args, sps_model **model) {
+    if (!args->values[OPT_MODEL])
+        return usage_error(args, "--model is needed");
+    const sps_import_options files = {.weights = args->values[OPT_MODEL], .config = args->values[OPT_CONFIG]};
+    sps_error err;
+    return sps_model_import(&files, model, &err) == SPS_OK ? EXIT_SUCCESS : failure(&err);
+}
+
+int open_engine(const arguments *args, engine *opened) {
+    sps_plan_options options = {.device = args->values[OPT_DEVICE],
+                                .precision = args->values[OPT_PRECISION],
+                                .keep_stages = args->values[OPT_DUMP] != NULL};
+    int choice = 0;
+    if (!choice_option(args, OPT_DEVICE, "cpu|cuda", &choice) ||
+        !choice_option(args, OPT_PRECISION, "fp32|bf16|int8", &choice) ||
+        !count_option(args, OPT_THREADS, MAX_THREADS, &options.threads))
+        return EXIT_USAGE;
+    sps_model *model = NULL;
+    const int status = open_model(args, &model);
+    if (status != EXIT_SUCCESS)
+        return status;
+    sps_error err;
+    const sps_status planned = sps_plan_create(model, &options, &opened->plan, &err);
+    sps_model_free(model);
+    if (planned != SPS_OK || sps_runner_create(opened->plan, options.threads, &opened->runner, &err) != SPS_OK)
+        return failure(&err);
+    return EXIT_SUCCESS;
+}
+
+void close_engine(engine *opened) {
+    sps_runner_free(opened->runner);
+    sps_plan_free(opened->plan);
+}

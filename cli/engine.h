@@ -1,0 +1,20 @@
+/* From the options that choose a model and a device to a runner. */
+#ifndef CLI_ENGINE_H
+#define CLI_ENGINE_H
+
+#include "options.h"
+
+#define MODEL_OPTIONS OPT_MODEL, OPT_CONFIG
+#define RUN_OPTIONS OPT_PRECISION, OPT_DEVICE, OPT_THREADS
+
+typedef struct {
+    sps_plan *plan;
+    sps_runner *runner;
+} engine;
+
+/* Both give an exit status, and have printed the message if it is not 0. */
+int open_model(const arguments *args, sps_model **model);
+int open_engine(const arguments *args, engine *opened);
+void close_engine(engine *opened);
+
+#endif

@@ -1,0 +1,143 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *name, *value, *help;
+} OPTIONS[OPTION_COUNT] = {
+    [OPT_HELP] = {"help", NULL, "show this help"},
+    [OPT_MODEL] = {"model", "FILE", "a Sparsight model, a PyTorch checkpoint or safetensors weights"},
+    [OPT_CONFIG] = {"config", "FILE", "the OpenPCDet YAML that the checkpoint was trained with"},
+    [OPT_PRECISION] = {"precision", "NAME", "fp32"},
+    [OPT_DEVICE] = {"device", "NAME", "cpu"},
+    [OPT_THREADS] = {"threads", "N", "by default all cores"},
+    [OPT_CALIB] = {"calib", "FILE|DIR", "crop to the camera of a KITTI calibration; a folder is matched by file stem"},
+    [OPT_IMAGE_SIZE] = {"image-size", "WxH", "that camera's image, by default 1242x375"},
+    [OPT_TRANSFORM] = {"transform", "POSE",
+                       "the sensor's mounting: x,y,z,roll,pitch,yaw (radians, or 15deg), or a matrix"},
+    [OPT_INTENSITY_RANGE] = {"intensity-range", "[MIN,]MAX", "the input's intensities, if not 0-1 or 0-255"},
+    [OPT_SCORE] = {"score", "T", "the lowest score to report, by default the model's own"},
+    [OPT_FORMAT] = {"format", "NAME", NULL},
+    [OPT_OUT] = {"out", "PATH", "where to write"},
+    [OPT_PROFILE] = {"profile", NULL, "print each stage's mean time to standard error"},
+    [OPT_DUMP] = {"dump", "DIR", "write each stage's output for one scan as .npy files"},
+};
+
+enum { FIRST_CODE = 256 }; /* getopt's codes for long options, clear of its characters */
+
+static int option_total(const command *chosen) {
+    int count = 0;
+    while (chosen->options[count] != OPT_HELP)
+        count++;
+    return count + 1;
+}
+
+static void print_help(const command *chosen) {
+    printf("Usage: sparsight %s %s\n\n%s\n\nOptions:\n", chosen->name, chosen->usage, chosen->summary);
+    for (int i = 0; i < option_total(chosen); i++) {
+        const option_id id = chosen->options[i];
+        const int width = printf("  --%s %s", OPTIONS[id].name, OPTIONS[id].value ? OPTIONS[id].value : "");
+        printf("%*s%s\n", 31 - width, "", id == OPT_FORMAT ? chosen->formats : OPTIONS[id].help);
+    }
+    printf("\nExample:\n  sparsight %s %s\n", chosen->name, chosen->example);
+}
+
+int run_command(const command *chosen, int argc, char **argv) {
+    struct option known[OPTION_COUNT + 1] = {0};
+    for (int i = 0; i < option_total(chosen); i++) {
+        const option_id id = chosen->options[i];
+        known[i] = (struct option){OPTIONS[id].name, OPTIONS[id].value ? required_argument : no_argument, NULL,
+                                   FIRST_CODE + (int)id};
+    }
+    arguments args = {.command = chosen};
+    for (int code; (code = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        if (code == 'h' || code == FIRST_CODE + OPT_HELP) {
+            print_help(chosen);
+            return EXIT_SUCCESS;
+        }
+        if (code == '?' && optopt > 0 && optopt < FIRST_CODE)
+            return usage_error(&args, "unknown option -%c", optopt);
+        if (code < FIRST_CODE)
+            return usage_error(&args, code == ':' ? "%s needs a value" : "unknown option %s", argv[optind - 1]);
+        if (args.values[code - FIRST_CODE])
+            return usage_error(&args, "--%s is given twice", OPTIONS[code - FIRST_CODE].name);
+        args.values[code - FIRST_CODE] = optarg ? optarg : "";
+    }
+    args.inputs = argv + optind;
+    args.input_count = argc - optind;
+    return chosen->run(&args);
+}
+
+int usage_error(const arguments *args, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    fputs("sparsight: ", stderr);
+    vfprintf(stderr, format, values);
+    va_end(values);
+    fprintf(stderr, "\nSee `sparsight %s --help`.\n", args->command->name);
+    return EXIT_USAGE;
+}
+
+int failure(const sps_error *err) {
+    fprintf(stderr, "sparsight: %s\n", err->message);
+    return EXIT_FAILURE;
+}
+
+bool bad_value(const arguments *args, option_id option, const char *expected) {
+    usage_error(args, "--%s: got \"%s\", expected %s", OPTIONS[option].name, args->values[option], expected);
+    return false;
+}
+
+bool choice_option(const arguments *args, option_id option, const char *choices, int *index) {
+    const char *value = args->values[option], *choice = choices;
+    if (!value)
+        return true;
+    for (*index = 0; *choice; ++*index) {
+        const size_t length = strcspn(choice, "|");
+        if (strlen(value) == length && strncmp(choice, value, length) == 0)
+            return true;
+        choice += length + (choice[length] == '|');
+    }
+    return bad_value(args, option, choices);
+}
+
+int parse_numbers(const char *text, double *values, int capacity) {
+    for (int count = 0; count < capacity;) {
+        char *end = NULL;
+        values[count] = strtod(text, &end);
+        if (end == text || !isfinite(values[count]))
+            return -1;
+        if (strncmp(end, "deg", 3) == 0) {
+            values[count] *= M_PI / 180;
+            end += 3;
+        }
+        count++;
+        text = end + strspn(end, " ");
+        if (!*text)
+            return count;
+        if (*text != ',' && text == end)
+            return -1;
+        text += *text == ',';
+    }
+    return -1;
+}
+
+bool number_option(const arguments *args, option_id option, double min, double max, double *value) {
+    if (!args->values[option] || (parse_numbers(args->values[option], value, 1) == 1 && *value >= min && *value <= max))
+        return true;
+    char expected[64];
+    snprintf(expected, sizeof expected, "a number from %g to %g", min, max);
+    return bad_value(args, option, expected);
+}
+
+bool count_option(const arguments *args, option_id option, int max, int *value) {
+    double number = *value;
+    if (!number_option(args, option, 1, max, &number))
+        return false;
+    *value = (int)number;
+    return *value == number || bad_value(args, option, "a whole number");
+}

@@ -1,0 +1,64 @@
+/* The command line: one table of options, from which each command picks its own. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "sparsight/sparsight.h"
+
+enum { EXIT_USAGE = 2 };
+
+typedef enum {
+    OPT_HELP, /* also ends a list of options */
+    OPT_MODEL,
+    OPT_CONFIG,
+    OPT_PRECISION,
+    OPT_DEVICE,
+    OPT_THREADS,
+    OPT_CALIB,
+    OPT_IMAGE_SIZE,
+    OPT_TRANSFORM,
+    OPT_INTENSITY_RANGE,
+    OPT_SCORE,
+    OPT_FORMAT,
+    OPT_OUT,
+    OPT_PROFILE,
+    OPT_DUMP,
+    OPTION_COUNT,
+} option_id;
+
+typedef struct command command;
+
+typedef struct {
+    const command *command;
+    const char *values[OPTION_COUNT]; /* NULL if not given; "" for a flag */
+    char **inputs;
+    int input_count;
+} arguments;
+
+struct command {
+    const char *name, *usage, *summary, *example;
+    const char *formats; /* for --format, separated by |; the first is the default */
+    option_id options[OPTION_COUNT];
+    int (*run)(const arguments *args);
+};
+
+extern const command DETECT_COMMAND, IMPORT_COMMAND;
+
+/* Parses the words after the command's name and runs it. Gives the exit status. */
+int run_command(const command *chosen, int argc, char **argv);
+
+/* Both print a message and give the exit status. */
+int usage_error(const arguments *args, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int failure(const sps_error *err);
+/* A usage error that quotes an option's value. Gives false. */
+bool bad_value(const arguments *args, option_id option, const char *expected);
+
+/* The following leave their result alone if the option is absent, and print a usage error if they give false. */
+bool choice_option(const arguments *args, option_id option, const char *choices, int *index);
+bool number_option(const arguments *args, option_id option, double min, double max, double *value);
+bool count_option(const arguments *args, option_id option, int max, int *value);
+
+/* Reads up to `capacity` finite numbers, separated by commas or spaces. The suffix "deg" turns one into radians.
+ * Gives their count, or -1. */
+int parse_numbers(const char *text, double *values, int capacity);
+
+#endif

@@ -1,0 +1,60 @@
+#include "sensor.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "paths.h"
+
+static bool parse_mounting(const arguments *args, sps_transform *mounting) {
+    double v[16];
+    const int count = parse_numbers(args->values[OPT_TRANSFORM], v, 16);
+    if (count == 6) {
+        if (fmax(fabs(v[3]), fmax(fabs(v[4]), fabs(v[5]))) > 2 * M_PI + 1e-3)
+            return bad_value(args, OPT_TRANSFORM, "angles in radians; write degrees as 15deg");
+        *mounting = sps_transform_from_pose(v[0], v[1], v[2], v[3], v[4], v[5]);
+        return true;
+    }
+    if (count != 12 && !(count == 16 && v[12] == 0 && v[13] == 0 && v[14] == 0 && v[15] == 1))
+        return bad_value(args, OPT_TRANSFORM, "x,y,z,roll,pitch,yaw, or a 3x4 or 4x4 matrix row by row");
+    memcpy(mounting->matrix, v, sizeof mounting->matrix);
+    return sps_transform_check_rigid(mounting, NULL) == SPS_OK ||
+           bad_value(args, OPT_TRANSFORM, "a matrix that only turns and moves");
+}
+
+static bool parse_intensity(const arguments *args, sps_intensity_range *range) {
+    double v[2] = {0};
+    const int count = parse_numbers(args->values[OPT_INTENSITY_RANGE], v, 2);
+    *range = count == 1 ? (sps_intensity_range){0, v[0]} : (sps_intensity_range){v[0], v[1]};
+    return (count > 0 && range->min < range->max) || bad_value(args, OPT_INTENSITY_RANGE, "MAX or MIN,MAX, rising");
+}
+
+static bool parse_image_size(const arguments *args, sensor *parsed) {
+    enum { LARGEST = 100000 };
+    char *end = NULL;
+    const long width = strtol(args->values[OPT_IMAGE_SIZE], &end, 10);
+    const long height = *end && strchr("xX,", *end) ? strtol(end + 1, &end, 10) : 0;
+    if (*end || width < 1 || height < 1 || width > LARGEST || height > LARGEST)
+        return bad_value(args, OPT_IMAGE_SIZE, "a size such as 1242x375");
+    parsed->image_width = (int)width;
+    parsed->image_height = (int)height;
+    return parsed->calibration || bad_value(args, OPT_IMAGE_SIZE, "it only together with --calib");
+}
+
+bool parse_sensor(const arguments *args, sensor *parsed) {
+    *parsed = (sensor){.is_mounted = args->values[OPT_TRANSFORM] != NULL, .calibration = args->values[OPT_CALIB]};
+    return (!parsed->is_mounted || parse_mounting(args, &parsed->mounting)) &&
+           (!args->values[OPT_INTENSITY_RANGE] || parse_intensity(args, &parsed->intensity)) &&
+           (!args->values[OPT_IMAGE_SIZE] || parse_image_size(args, parsed));
+}
+
+sps_status read_camera(const sensor *parsed, const char *input, sps_camera *camera, sps_error *err) {
+    const path_buffer matched = companion_path(parsed->calibration, input, "txt");
+    const sps_status status =
+        sps_read_calibration(is_folder(parsed->calibration) ? matched.text : parsed->calibration, camera, err);
+    if (parsed->image_width) {
+        camera->width = parsed->image_width;
+        camera->height = parsed->image_height;
+    }
+    return status;
+}

@@ -1,0 +1,23 @@
+# Language, warning and floating-point settings for every target of the project.
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_definitions(_GNU_SOURCE)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers)
+if(SPARSIGHT_WERROR)
+    add_compile_options(-Werror)
+endif()
+
+# Multiply-adds are fused only where the code says so: points must land in the cells that training gave them.
+# The other two flags change no result and let comparisons and square roots be vectorised.
+add_compile_options(-ffp-contract=off -fno-trapping-math -fno-math-errno)
+
+if(SPARSIGHT_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+    add_compile_options(${sanitizers} -O1 -g -fno-omit-frame-pointer)
+    add_link_options(${sanitizers})
+endif()

@@ -1,0 +1,55 @@
+/* From points to boxes. */
+#ifndef SPARSIGHT_DETECT_H
+#define SPARSIGHT_DETECT_H
+
+#include "sparsight/cloud.h"
+#include "sparsight/frames.h"
+#include "sparsight/model.h"
+
+SPS_BEGIN_DECLS
+
+/* In the input's frame, in metres and radians. */
+typedef struct {
+    const char *label; /* lives as long as the plan */
+    int class_index;
+    double score;
+    double center[3];   /* the middle of the box */
+    double size[3];     /* length, width, height */
+    double yaw;         /* counter-clockwise from +x, in (-pi, pi] */
+    double pitch, roll; /* as in sps_transform_from_pose; zero unless the mounting is tilted */
+} sps_box;
+
+/* Each point counts under the first reason that applies. */
+typedef struct {
+    int64_t non_finite;
+    int64_t no_return; /* exactly (0, 0, 0) */
+    int64_t out_of_view;
+    int64_t out_of_range;
+    int64_t over_capacity;
+} sps_dropped;
+
+typedef struct {
+    const sps_box *boxes; /* by falling score; valid until the runner's next run */
+    int count;
+    int64_t points;
+    sps_dropped dropped;
+    sps_intensity_range intensity; /* as given or found; unsettled if intensities were not converted */
+    double ms;
+} sps_detections;
+
+/* Zero means the default for each. */
+typedef struct {
+    const sps_transform *mounting; /* from the input's frame to the model's */
+    const sps_camera *camera;      /* keep only the points in its view */
+    const double *min_score;       /* instead of the model's threshold */
+    sps_stage_observer *observer;  /* needs a plan with keep_stages */
+    void *observer_context;
+} sps_detect_options;
+
+/* `options` may be NULL. Without an observer, this allocates nothing once the runner has run. */
+SPS_API sps_status sps_detect(sps_runner *runner, const sps_cloud *cloud, const sps_detect_options *options,
+                              sps_detections *detections, sps_error *err);
+
+SPS_END_DECLS
+
+#endif

@@ -1,0 +1,19 @@
+/* Models from the files of training frameworks. Not part of the runtime-only build. */
+#ifndef SPARSIGHT_IMPORT_H
+#define SPARSIGHT_IMPORT_H
+
+#include "sparsight/model.h"
+
+SPS_BEGIN_DECLS
+
+typedef struct {
+    const char *weights; /* a PyTorch checkpoint or a safetensors file; without `config`, a Sparsight model file */
+    const char *config;  /* OpenPCDet's YAML */
+} sps_import_options;
+
+/* Executes nothing that the files contain. */
+SPS_API sps_status sps_model_import(const sps_import_options *options, sps_model **model, sps_error *err);
+
+SPS_END_DECLS
+
+#endif

@@ -1,0 +1,55 @@
+/* A model is what a file holds. A plan is a model prepared for one device. Both are immutable, so threads may share
+ * them. A runner holds the memory for running a plan, and serves one caller at a time. */
+#ifndef SPARSIGHT_MODEL_H
+#define SPARSIGHT_MODEL_H
+
+#include "sparsight/tensor.h"
+
+SPS_BEGIN_DECLS
+
+typedef struct sps_model sps_model;
+typedef struct sps_plan sps_plan;
+typedef struct sps_runner sps_runner;
+
+/* Opens a file that sps_model_save or `sparsight import` wrote. */
+SPS_API sps_status sps_model_load(const char *path, sps_model **model, sps_error *err);
+SPS_API sps_status sps_model_save(const sps_model *model, const char *path, sps_error *err);
+SPS_API void sps_model_free(sps_model *model);
+
+/* Zero means the default for each. */
+typedef struct {
+    const char *device;    /* "cpu" */
+    const char *precision; /* "fp32" */
+    const char *isa;       /* the best instruction set to use; by default the variable SPARSIGHT_ISA, if set */
+    int threads;           /* for the planning itself; by default all cores */
+    bool keep_stages;      /* compute every stage in full, so that an observer can compare it with the framework's */
+} sps_plan_options;
+
+/* `options` may be NULL. The plan does not need the model afterwards. */
+SPS_API sps_status sps_plan_create(const sps_model *model, const sps_plan_options *options, sps_plan **plan,
+                                   sps_error *err);
+SPS_API void sps_plan_free(sps_plan *plan);
+/* The instruction set in use: "avx512", "avx2", "neon" or "plain". */
+SPS_API const char *sps_plan_isa(const sps_plan *plan);
+/* Class names in order; NULL past the last. */
+SPS_API const char *sps_plan_class(const sps_plan *plan, int index);
+
+/* `threads` = 0 takes all cores. The plan must outlive the runner. */
+SPS_API sps_status sps_runner_create(const sps_plan *plan, int threads, sps_runner **runner, sps_error *err);
+SPS_API void sps_runner_free(sps_runner *runner);
+
+typedef struct {
+    const char *name, *op;
+    double ms;
+    int64_t computed, capacity; /* cells of a grid; else pillars, candidates or boxes */
+} sps_stage;
+
+/* One stage of the runner's last run; false past the last stage. */
+SPS_API bool sps_runner_stage(const sps_runner *runner, int index, sps_stage *stage);
+
+/* Receives each stage's output as a dense tensor, valid during the call. A failure ends the run. */
+typedef sps_status sps_stage_observer(void *context, const char *name, const sps_tensor *output, sps_error *err);
+
+SPS_END_DECLS
+
+#endif

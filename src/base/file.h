@@ -1,0 +1,36 @@
+/* Reading whole files, and writing files so that a failure never leaves half of one. Messages leave out the path:
+ * callers add it with sps_within. */
+#ifndef SPS_BASE_FILE_H
+#define SPS_BASE_FILE_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/arena.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "file readers and writers assume a little-endian processor"
+#endif
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} sps_bytes;
+
+/* The failure that errno describes, after "cannot `action`". */
+sps_status sps_io_failure(const char *action, sps_error *err);
+
+/* Reads a regular file of at most `limit` bytes. A zero byte follows the content. */
+sps_status sps_read_file(const char *path, size_t limit, sps_arena *arena, sps_bytes *content, sps_error *err);
+
+typedef struct {
+    FILE *stream;
+    char *path, *temporary;
+} sps_output;
+
+/* Opens "path.partial" for writing. A device or pipe, which cannot be renamed over, is opened itself. */
+sps_status sps_output_open(sps_output *output, const char *path, sps_error *err);
+/* If `status` is SPS_OK and every write succeeded, renames the file into place; else removes it. */
+sps_status sps_output_close(sps_output *output, sps_status status, sps_error *err);
+
+#endif

@@ -1,0 +1,101 @@
+#include "graph/graph.h"
+
+#include <string.h>
+
+static sps_status find_inputs(const sps_graph *graph, sps_node *node, const json_t *description, sps_error *err) {
+    json_t *names = NULL;
+    SPS_TRY(sps_json_string_list(description, "inputs", node->op->min_inputs, node->op->max_inputs, &names, err));
+    node->input_count = (int)json_array_size(names);
+    for (int i = 0; i < node->input_count; i++) {
+        const char *name = json_string_value(json_array_get(names, (size_t)i));
+        for (int earlier = 0; earlier < graph->count; earlier++)
+            if (strcmp(graph->nodes[earlier]->name, name) == 0)
+                node->inputs[i] = graph->nodes[earlier];
+        if (!node->inputs[i])
+            return sps_invalid(err, "its input %s is no earlier node", name);
+    }
+    return SPS_OK;
+}
+
+static sps_status parse_node(const sps_graph *graph, sps_node *node, const json_t *description,
+                             const sps_weights *weights, sps_error *err) {
+    const char *op = NULL;
+    SPS_TRY(sps_json_only_keys(description, "name op inputs settings weights", err));
+    SPS_TRY(sps_json_string(description, "op", &op, err));
+    node->op = sps_operator_named(op);
+    if (!node->op)
+        return sps_unsupported(err, "the operator %s is not implemented", op);
+    if ((node->op->max_inputs == 0) != (graph->count == 0))
+        return sps_invalid(err, "the first node, and no other, must read the points");
+    const sps_node_source source = {json_object_get(description, "settings"), json_object_get(description, "weights"),
+                                    weights, graph->arena};
+    SPS_TRY(sps_json_only_keys(source.settings, node->op->settings, err));
+    SPS_TRY(sps_json_only_keys(source.weight_names, node->op->weight_roles, err));
+    SPS_TRY(find_inputs(graph, node, description, err));
+    node->stencil = SPS_POINTWISE;
+    node->params = sps_arena_zeros(graph->arena, 1, node->op->params_size);
+    SPS_TRY(SPS_ALLOCATED(node->params, err));
+    return node->op->validate(node, &source, err);
+}
+
+/* Names become the names of dump files, so they hold nothing that a path gives meaning to. */
+static sps_status read_name(const sps_graph *graph, const json_t *description, const char **name, sps_error *err) {
+    SPS_TRY(sps_json_string(description, "name", name, err));
+    if (!**name || strchr(*name, '/'))
+        return sps_invalid(err, "the node name \"%s\" is empty or holds a slash", *name);
+    for (int i = 0; i < graph->count; i++)
+        if (strcmp(graph->nodes[i]->name, *name) == 0)
+            return sps_invalid(err, "two nodes have the name %s", *name);
+    *name = sps_arena_format(graph->arena, "%s", *name);
+    return SPS_ALLOCATED(*name, err);
+}
+
+sps_status sps_graph_parse(sps_graph *graph, const json_t *description, const sps_weights *weights, sps_arena *arena,
+                           sps_error *err) {
+    json_t *nodes = NULL;
+    *graph = (sps_graph){.arena = arena};
+    SPS_TRY(sps_json_list(description, "nodes", 1, SPS_MAX_NODES, &nodes, err));
+    SPS_TRY(SPS_NEW(arena, graph->nodes, SPS_MAX_NODES, err));
+    SPS_TRY(SPS_NEW(arena, graph->uses, SPS_MAX_NODES, err));
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        sps_node *node = NULL;
+        SPS_TRY(SPS_NEW(arena, node, 1, err));
+        SPS_TRY(read_name(graph, json_array_get(nodes, i), &node->name, err));
+        SPS_TRY(sps_within(node->name, parse_node(graph, node, json_array_get(nodes, i), weights, err), err));
+        node->index = graph->count;
+        graph->nodes[graph->count++] = node;
+    }
+    return sps_graph_order(graph, err);
+}
+
+sps_status sps_graph_clone(const sps_graph *graph, const sps_node *node, sps_node **clone, sps_error *err) {
+    SPS_TRY(SPS_NEW(graph->arena, *clone, 1, err));
+    **clone = *node;
+    (*clone)->params = sps_arena_reserve(graph->arena, 1, node->op->params_size);
+    SPS_TRY(SPS_ALLOCATED((*clone)->params, err));
+    memcpy((*clone)->params, node->params, node->op->params_size);
+    return SPS_OK;
+}
+
+static sps_status list_after_inputs(sps_graph *graph, sps_node *node, sps_error *err) {
+    if (node->index < graph->count && graph->nodes[node->index] == node)
+        return SPS_OK;
+    if (node->at)
+        SPS_TRY(list_after_inputs(graph, node->at, err));
+    for (int i = 0; i < node->input_count; i++) {
+        SPS_TRY(list_after_inputs(graph, node->inputs[i], err));
+        graph->uses[node->inputs[i]->index]++;
+    }
+    if (graph->count == SPS_MAX_NODES)
+        return sps_unsupported(err, "the graph has more than %d nodes", SPS_MAX_NODES);
+    node->index = graph->count++;
+    graph->nodes[node->index] = node;
+    graph->uses[node->index] = 0;
+    return SPS_OK;
+}
+
+sps_status sps_graph_order(sps_graph *graph, sps_error *err) {
+    sps_node *output = sps_graph_output(graph);
+    graph->count = 0;
+    return list_after_inputs(graph, output, err);
+}

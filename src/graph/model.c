@@ -1,0 +1,100 @@
+#include "graph/model.h"
+
+#include <stdlib.h>
+
+#include "graph/safetensors.h"
+
+static const char METADATA_KEY[] = "sparsight";
+
+sps_status sps_model_parse(const sps_model *model, sps_arena *arena, sps_graph *graph, sps_task_settings *task,
+                           sps_error *err) {
+    int version = 0;
+    SPS_TRY(sps_json_int(model->description, "version", 1, INT32_MAX, &version, err));
+    if (version > SPS_MODEL_VERSION)
+        return sps_unsupported(err, "has format version %d, which needs a newer Sparsight than %s", version,
+                               SPS_VERSION);
+    SPS_TRY(sps_json_only_keys(model->description, "version task nodes", err));
+    SPS_TRY(sps_graph_parse(graph, model->description, &model->weights, arena, err));
+    return sps_task_settings_parse(task, model->description, graph, err);
+}
+
+sps_status sps_model_create(json_t *description, sps_weights *weights, sps_model **model, sps_error *err) {
+    sps_model candidate = {description, *weights};
+    *weights = (sps_weights){0};
+    *model = NULL;
+    sps_arena arena = {0};
+    sps_graph graph;
+    sps_task_settings task;
+    sps_status status = sps_model_parse(&candidate, &arena, &graph, &task, err);
+    sps_arena_free(&arena);
+    if (status == SPS_OK)
+        status = SPS_ALLOCATED(*model = malloc(sizeof candidate), err);
+    if (status == SPS_OK) {
+        **model = candidate;
+    } else {
+        json_decref(candidate.description);
+        sps_weights_free(&candidate.weights);
+    }
+    return status;
+}
+
+void sps_model_free(sps_model *model) {
+    if (!model)
+        return;
+    json_decref(model->description);
+    sps_weights_free(&model->weights);
+    free(model);
+}
+
+static sps_status parse_description(const json_t *metadata, json_t **description, sps_error *err) {
+    const char *text = json_string_value(json_object_get(metadata, METADATA_KEY));
+    if (!text)
+        return sps_invalid(
+            err, "holds weights but no Sparsight model; it needs the config that it was trained with (--config)");
+    json_error_t problem;
+    *description = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
+    return *description ? SPS_OK : sps_invalid(err, "the model's description is damaged: %s", problem.text);
+}
+
+sps_status sps_model_decode(sps_bytes file, sps_model **model, sps_error *err) {
+    sps_weights stored = {0}, weights = {0};
+    json_t *metadata = NULL, *description = NULL;
+    sps_status status = sps_safetensors_parse(file, &stored, &metadata, err);
+    for (size_t i = 0; i < stored.count && status == SPS_OK && json_object_get(metadata, METADATA_KEY); i++)
+        status = sps_weights_add_copy(&weights, stored.items[i].name, &stored.items[i].tensor, err);
+    if (status == SPS_OK)
+        status = parse_description(metadata, &description, err);
+    if (status == SPS_OK)
+        status = sps_model_create(description, &weights, model, err);
+    json_decref(metadata);
+    sps_weights_free(&stored);
+    sps_weights_free(&weights);
+    return status;
+}
+
+sps_status sps_model_load(const char *path, sps_model **model, sps_error *err) {
+    *model = NULL;
+    sps_arena arena = {0};
+    sps_bytes file;
+    sps_status status = sps_read_file(path, SPS_MAX_WEIGHT_FILE, &arena, &file, err);
+    if (status == SPS_OK && !sps_is_safetensors(file))
+        status = sps_invalid(err, "is no Sparsight model file; `sparsight import` makes one from a checkpoint");
+    if (status == SPS_OK)
+        status = sps_model_decode(file, model, err);
+    sps_arena_free(&arena);
+    return sps_within(path, status, err);
+}
+
+sps_status sps_model_save(const sps_model *model, const char *path, sps_error *err) {
+    char *text = json_dumps(model->description, JSON_COMPACT);
+    json_t *metadata = text ? json_pack("{ss}", METADATA_KEY, text) : NULL;
+    sps_output output;
+    sps_status status = SPS_ALLOCATED(metadata, err);
+    if (status == SPS_OK)
+        status = sps_output_open(&output, path, err);
+    if (status == SPS_OK)
+        status = sps_output_close(&output, sps_safetensors_write(output.stream, &model->weights, metadata, err), err);
+    json_decref(metadata);
+    free(text);
+    return sps_within(path, status, err);
+}

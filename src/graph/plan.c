@@ -1,0 +1,67 @@
+#include "graph/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/parallel.h"
+#include "graph/background.h"
+#include "graph/rewrite.h"
+
+static sps_status plan_step(sps_step *step, const sps_backend *backend, const sps_planner *planner, sps_error *err) {
+    SPS_TRY(sps_backend_find(backend, step->node->op, &step->implementation, err));
+    if (step->implementation->plan)
+        SPS_TRY(step->implementation->plan(step, planner, err));
+    if (step->node->type.kind == SPS_VALUE_GRID && !step->node->at)
+        SPS_TRY(sps_compute_background(step, planner, err));
+    return SPS_OK;
+}
+
+static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_options options, sps_error *err) {
+    const sps_backend *backend = NULL;
+    SPS_TRY(sps_backend_named(options.device, &backend, err));
+    if (options.precision && strcmp(options.precision, "fp32") != 0)
+        return sps_unsupported(err, "the precision %s is not implemented, only fp32", options.precision);
+    SPS_TRY(sps_resolve_threads(&options.threads, err));
+    SPS_TRY(sps_kernels_choose(options.isa, &plan->kernels, err));
+
+    sps_graph *graph = &plan->graph;
+    SPS_TRY(sps_model_parse(model, &plan->arena, graph, &plan->task, err));
+    SPS_TRY(sps_fold_epilogues(graph, err));
+    plan->keeps_stages = options.keep_stages;
+    if (!plan->keeps_stages)
+        SPS_TRY(sps_make_head_lazy(graph, err));
+    SPS_TRY(sps_plan_memory(&plan->memory, graph, err));
+
+    SPS_TRY(SPS_NEW(&plan->arena, plan->steps, graph->count, err));
+    const sps_planner planner = {plan->kernels, options.threads, &plan->arena, plan->steps};
+    for (int i = 0; i < graph->count; i++) {
+        plan->steps[i].node = graph->nodes[i];
+        SPS_TRY(sps_within(graph->nodes[i]->name, plan_step(&plan->steps[i], backend, &planner, err), err));
+    }
+    return SPS_OK;
+}
+
+sps_status sps_plan_create(const sps_model *model, const sps_plan_options *options, sps_plan **plan, sps_error *err) {
+    *plan = calloc(1, sizeof **plan);
+    SPS_TRY(SPS_ALLOCATED(*plan, err));
+    const sps_status status = prepare(*plan, model, options ? *options : (sps_plan_options){0}, err);
+    if (status != SPS_OK) {
+        sps_plan_free(*plan);
+        *plan = NULL;
+    }
+    return status;
+}
+
+void sps_plan_free(sps_plan *plan) {
+    if (plan)
+        sps_arena_free(&plan->arena);
+    free(plan);
+}
+
+const char *sps_plan_isa(const sps_plan *plan) {
+    return plan->kernels->name;
+}
+
+const char *sps_plan_class(const sps_plan *plan, int index) {
+    return index >= 0 && index < plan->task.class_count ? plan->task.classes[index] : NULL;
+}

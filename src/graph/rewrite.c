@@ -1,0 +1,131 @@
+#include "graph/rewrite.h"
+
+#include "ops/convolution.h"
+
+typedef sps_status node_rewrite(const sps_graph *graph, sps_node *node, sps_error *err);
+
+static sps_status rewrite_each(sps_graph *graph, node_rewrite *rewrite, sps_error *err) {
+    for (int i = 0; i < graph->count; i++)
+        SPS_TRY(rewrite(graph, graph->nodes[i], err));
+    return sps_graph_order(graph, err);
+}
+
+static sps_convolution *as_convolution(const sps_node *node) {
+    return node->op == &sps_op_conv2d || node->op == &sps_op_upconv2d ? node->params : NULL;
+}
+
+static bool is_pointwise(sps_stencil stencil) {
+    return sps_reads_one_cell(stencil) && stencil.stride == 1 && stencil.upsample == 1;
+}
+
+/* The node's first input, if nothing else reads that. */
+static sps_node *private_input(const sps_graph *graph, const sps_node *node) {
+    return node->input_count > 0 && graph->uses[node->inputs[0]->index] == 1 ? node->inputs[0] : NULL;
+}
+
+/* The node does its input's work instead of its own, and keeps its name, type and place. */
+static void absorb_input(sps_node *node) {
+    sps_node merged = *node->inputs[0];
+    merged.name = node->name;
+    merged.type = node->type;
+    merged.index = node->index;
+    *node = merged;
+}
+
+static sps_status fold_epilogue(const sps_graph *graph, sps_node *node, sps_error *err) {
+    (void)err;
+    const sps_node *input = private_input(graph, node);
+    sps_convolution *convolution = input ? as_convolution(input) : NULL;
+    if (convolution && node->op == &sps_op_relu) {
+        convolution->linear.relu = true;
+        absorb_input(node);
+    } else if (convolution && node->op == &sps_op_batch_norm && !convolution->linear.relu) {
+        sps_linear_fold(&convolution->linear, *(const sps_affine *)node->params);
+        absorb_input(node);
+    }
+    return SPS_OK;
+}
+
+sps_status sps_fold_epilogues(sps_graph *graph, sps_error *err) {
+    return rewrite_each(graph, fold_epilogue, err);
+}
+
+/* Points `input` at a copy that computes only the sites of `at`, if single cells can be computed alone. */
+static sps_status restrict_to(const sps_graph *graph, sps_node **input, sps_node *at, sps_node **copies,
+                              sps_error *err) {
+    const sps_node *node = *input;
+    if (node->at || !sps_reads_one_cell(node->stencil) || node->inputs[0]->type.kind != SPS_VALUE_GRID)
+        return SPS_OK;
+    if (!copies[node->index]) {
+        SPS_TRY(sps_graph_clone(graph, node, &copies[node->index], err));
+        sps_node *copy = copies[node->index];
+        copy->at = at;
+        copy->type.max_rows = SPS_MIN(copy->type.max_rows, at->type.max_items);
+        for (int i = 0; i < copy->input_count && is_pointwise(copy->stencil); i++)
+            SPS_TRY(restrict_to(graph, &copy->inputs[i], at, copies, err));
+    }
+    *input = copies[node->index];
+    return SPS_OK;
+}
+
+static sps_status restrict_to_candidates(const sps_graph *graph, sps_node *node, sps_error *err) {
+    if (node->op != &sps_op_decode_anchors)
+        return SPS_OK;
+    sps_node **copies = NULL;
+    SPS_TRY(SPS_NEW(graph->arena, copies, graph->count, err));
+    for (int i = 1; i < node->input_count; i++)
+        SPS_TRY(restrict_to(graph, &node->inputs[i], node->inputs[0], copies, err));
+    return SPS_OK;
+}
+
+/* The node's layer, if it is a 1x1 convolution of a whole grid. */
+static sps_linear *as_projection(const sps_node *node) {
+    sps_convolution *convolution = as_convolution(node);
+    return convolution && is_pointwise(node->stencil) && !node->at && !convolution->projection ? &convolution->linear
+                                                                                               : NULL;
+}
+
+/* A projection of joined channels is the sum of projections of the parts, and each part has fewer sites. */
+static sps_status project_before_joining(const sps_graph *graph, sps_node *node, sps_error *err) {
+    const sps_linear *whole = as_projection(node);
+    const sps_node *joined = private_input(graph, node);
+    if (!whole || whole->relu || !joined || joined->op != &sps_op_concat)
+        return SPS_OK;
+    sps_node sum = *node;
+    sum.op = &sps_op_add;
+    sum.input_count = joined->input_count;
+    const float *weights = whole->weights;
+    for (int i = 0; i < joined->input_count; i++) {
+        SPS_TRY(sps_graph_clone(graph, node, &sum.inputs[i], err));
+        sps_node *part = sum.inputs[i];
+        sps_linear *linear = as_projection(part);
+        part->inputs[0] = joined->inputs[i];
+        part->name = sps_arena_format(graph->arena, "%s+%s", joined->inputs[i]->name, node->name);
+        SPS_TRY(SPS_ALLOCATED(part->name, err));
+        linear->weights = weights;
+        linear->in = joined->inputs[i]->type.channels;
+        weights += linear->in * linear->in_stride;
+        if (i > 0) /* the bias counts once */
+            SPS_TRY(SPS_NEW(graph->arena, linear->affine.shift, sps_row_width(linear->out), err));
+    }
+    *node = sum;
+    return SPS_OK;
+}
+
+static sps_status fuse_projection(const sps_graph *graph, sps_node *node, sps_error *err) {
+    (void)err;
+    const sps_linear *projection = as_projection(node);
+    const sps_node *input = private_input(graph, node);
+    sps_convolution *convolution = input ? as_convolution(input) : NULL;
+    if (projection && convolution && !convolution->projection && sps_reads_one_cell(input->stencil)) {
+        convolution->projection = projection;
+        absorb_input(node);
+    }
+    return SPS_OK;
+}
+
+sps_status sps_make_head_lazy(sps_graph *graph, sps_error *err) {
+    SPS_TRY(rewrite_each(graph, restrict_to_candidates, err));
+    SPS_TRY(rewrite_each(graph, project_before_joining, err));
+    return rewrite_each(graph, fuse_projection, err);
+}

@@ -1,0 +1,14 @@
+/* Changes to a graph that leave its results as they are and save work. */
+#ifndef SPS_GRAPH_REWRITE_H
+#define SPS_GRAPH_REWRITE_H
+
+#include "graph/graph.h"
+
+/* Moves batch norms and ReLUs into the convolutions before them. The merged node takes the last one's name. */
+sps_status sps_fold_epilogues(sps_graph *graph, sps_error *err);
+
+/* Computes box and direction channels only at the candidates, and class scores without ever storing the upsampled
+ * and concatenated features. */
+sps_status sps_make_head_lazy(sps_graph *graph, sps_error *err);
+
+#endif

@@ -1,0 +1,98 @@
+#include "graph/runner.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/parallel.h"
+#include "graph/observe.h"
+#include "graph/workspace.h"
+
+static sps_status create_value(sps_value *value, const sps_step *step, sps_arena *arena, sps_error *err) {
+    static const size_t ITEM_SIZES[] = {[SPS_VALUE_PILLARS] = sizeof(int),
+                                        [SPS_VALUE_CANDIDATES] = sizeof(sps_candidate),
+                                        [SPS_VALUE_BOXES] = sizeof(sps_scored_box)};
+    const sps_value_type type = step->node->type;
+    value->width = sps_type_width(type);
+    value->background = step->background;
+    SPS_TRY(sps_sites_create(&value->sites, type.height, type.width, arena, err));
+    return SPS_ALLOCATED(value->items = sps_arena_reserve(arena, (size_t)type.max_items, ITEM_SIZES[type.kind]), err);
+}
+
+static sps_status prepare(sps_runner *runner, int threads, sps_error *err) {
+    const sps_plan *plan = runner->plan;
+    sps_arena *arena = &runner->arena;
+    const int count = plan->graph.count;
+    float **buffers = NULL;
+    SPS_TRY(sps_resolve_threads(&threads, err));
+    SPS_TRY(sps_workspace_create(&runner->run, plan->steps, count, plan->kernels, threads, arena, err));
+    SPS_TRY(SPS_NEW(arena, runner->values, count, err));
+    SPS_TRY(SPS_NEW(arena, runner->ms, count, err));
+    SPS_TRY(SPS_NEW(arena, runner->boxes, sps_graph_output(&plan->graph)->type.max_items, err));
+    SPS_TRY(SPS_NEW(arena, buffers, plan->memory.buffer_count, err));
+    for (int buffer = 0; buffer < plan->memory.buffer_count; buffer++)
+        SPS_TRY(SPS_RESERVE(arena, buffers[buffer], plan->memory.floats[buffer], err));
+    for (int i = 0; i < count; i++) {
+        SPS_TRY(create_value(&runner->values[i], &plan->steps[i], arena, err));
+        runner->values[i].rows = plan->memory.buffer_of[i] < 0 ? NULL : buffers[plan->memory.buffer_of[i]];
+    }
+    return SPS_OK;
+}
+
+sps_status sps_runner_create(const sps_plan *plan, int threads, sps_runner **runner, sps_error *err) {
+    *runner = calloc(1, sizeof **runner);
+    SPS_TRY(SPS_ALLOCATED(*runner, err));
+    (*runner)->plan = plan;
+    const sps_status status = prepare(*runner, threads, err);
+    if (status != SPS_OK) {
+        sps_runner_free(*runner);
+        *runner = NULL;
+    }
+    return status;
+}
+
+void sps_runner_free(sps_runner *runner) {
+    if (runner)
+        sps_arena_free(&runner->arena);
+    free(runner);
+}
+
+static void find_sites(const sps_runner *runner, const sps_node *node, sps_sites *sites) {
+    sps_sites_clear(sites);
+    if (node->at)
+        sps_stencil_reach(SPS_POINTWISE, &runner->values[node->at->index].sites, sites);
+    for (int i = 0; i < node->input_count && !node->at; i++)
+        sps_stencil_reach(node->stencil, &runner->values[node->inputs[i]->index].sites, sites);
+    sps_sites_number(sites);
+}
+
+sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, void *context, sps_error *err) {
+    for (int index = 0; index < runner->plan->graph.count; index++) {
+        const double start = sps_now_ms();
+        const sps_step *step = &runner->plan->steps[index];
+        const sps_node *node = step->node;
+        sps_value *out = &runner->values[index];
+        const sps_value *inputs[SPS_MAX_INPUTS] = {0};
+        for (int i = 0; i < node->input_count; i++)
+            inputs[i] = &runner->values[node->inputs[i]->index];
+        if (node->type.kind == SPS_VALUE_GRID)
+            find_sites(runner, node, &out->sites);
+        step->implementation->run(step, inputs, out, &runner->run);
+        runner->ms[index] = sps_now_ms() - start;
+        if (observer)
+            SPS_TRY(sps_observe(node, out, observer, context, err));
+    }
+    return SPS_OK;
+}
+
+bool sps_runner_stage(const sps_runner *runner, int index, sps_stage *stage) {
+    if (index < 0 || index >= runner->plan->graph.count)
+        return false;
+    const sps_node *node = runner->plan->graph.nodes[index];
+    const sps_value *value = &runner->values[index];
+    *stage = (sps_stage){node->name, node->op->name, runner->ms[index], value->item_count, node->type.max_items};
+    if (node->type.max_rows > 0) {
+        stage->computed = value->sites.count;
+        stage->capacity = (int64_t)node->type.height * node->type.width;
+    }
+    return true;
+}

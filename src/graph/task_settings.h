@@ -1,0 +1,22 @@
+/* What a model says about the work around its graph. */
+#ifndef SPS_GRAPH_TASK_SETTINGS_H
+#define SPS_GRAPH_TASK_SETTINGS_H
+
+#include "geometry/pillars.h"
+#include "graph/graph.h"
+
+/* The intensities that the model was trained on: 0-1, 0-255, the tanh of 0-1, or whatever the user's files held. */
+#define SPS_INTENSITY_CONVENTIONS "unit byte tanh raw"
+typedef enum { SPS_INTENSITY_UNIT, SPS_INTENSITY_BYTE, SPS_INTENSITY_TANH, SPS_INTENSITY_RAW } sps_intensity_convention;
+
+typedef struct {
+    const char **classes, **fields; /* the fields start with x, y and z */
+    int class_count, field_count;
+    sps_intensity_convention intensity;
+} sps_task_settings;
+
+/* Reads the description's "task" into the graph's arena, and checks that the graph fits it. */
+sps_status sps_task_settings_parse(sps_task_settings *task, const json_t *description, const sps_graph *graph,
+                                   sps_error *err);
+
+#endif

@@ -1,0 +1,19 @@
+/* One instruction set's kernels, for dispatch. */
+#include "kernels/isa/vec.h"
+
+#define QUOTE_(word) #word
+#define QUOTE(word) QUOTE_(word)
+
+const sps_kernels KERNEL(kernels) = {
+    .name = QUOTE(ISA),
+    .panel = PANEL,
+    .multiply = KERNEL(multiply),
+    .multiply_sparse = KERNEL(multiply_sparse),
+    .winograd_weights = KERNEL(winograd_weights),
+    .winograd_input = KERNEL(winograd_input),
+    .winograd_output = KERNEL(winograd_output),
+    .sum = KERNEL(sum),
+    .largest = KERNEL(largest),
+    .relu = KERNEL(relu),
+    .reaches = KERNEL(reaches),
+};

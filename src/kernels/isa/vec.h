@@ -1,0 +1,50 @@
+/* The vector type that the sources in this folder are written over. Each is compiled once per instruction set, with
+ * SPS_VEC_HEADER naming that set's header, which defines:
+ *
+ *   ISA                  the set's name
+ *   vec, LANES           the vector and its number of floats, which divides SPS_ROW_ALIGN
+ *   TILE_ROWS, TILE_VECS the accumulators of the multiply kernel: at most 6 rows of at most 4 vectors
+ *   vec_load, vec_store, vec_splat, vec_add, vec_sub, vec_mul, vec_max, vec_fma (a * b + c)
+ *   vec_nonzero, vec_at_least   one bit per lane
+ */
+#ifndef SPS_KERNELS_ISA_VEC_H
+#define SPS_KERNELS_ISA_VEC_H
+
+#include "kernels/kernels.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+#include SPS_VEC_HEADER
+
+enum { PANEL = TILE_VECS * LANES };
+
+#define PASTE_(name, isa) sps_##name##_##isa
+#define PASTE(name, isa) PASTE_(name, isa)
+#define KERNEL(name) PASTE(name, ISA)
+
+void KERNEL(multiply)(const sps_product *product);
+void KERNEL(multiply_sparse)(const sps_product *product);
+void KERNEL(winograd_weights)(const float *taps, float *positions, ptrdiff_t size, ptrdiff_t count);
+void KERNEL(winograd_input)(const float *const *cells, sps_tile tile, int width);
+void KERNEL(winograd_output)(sps_tile tile, const float *bias, bool relu, float *const *cells, int width);
+void KERNEL(sum)(const float *const *rows, int count, float *out, int width);
+void KERNEL(largest)(const float *const *rows, int count, float *out, int width);
+void KERNEL(relu)(const float *row, float *out, ptrdiff_t width);
+bool KERNEL(reaches)(const float *row, int channels, float bound);
+
+/* Loads the `count` vectors from which a product's sums begin, at `column` of one row. */
+INLINE void load_start(vec *sums, int count, const sps_product *product, const float *out, int column, bool resume) {
+    const float *start = resume || product->accumulate ? out : product->bias ? product->bias + column : NULL;
+    UNROLL
+    for (ptrdiff_t v = 0; v < count; v++)
+        sums[v] = start ? vec_load(start + v * LANES) : vec_splat(0);
+}
+
+INLINE void store_sums(float *out, const vec *sums, int count, bool relu) {
+    UNROLL
+    for (ptrdiff_t v = 0; v < count; v++)
+        vec_store(out + v * LANES, relu ? vec_max(sums[v], vec_splat(0)) : sums[v]);
+}
+
+#endif

@@ -1,0 +1,82 @@
+/* Arithmetic on rows of floats. Kernels know no geometry: callers hand them pointers to rows.
+ *
+ * A row holds its channels padded to a multiple of SPS_ROW_ALIGN, and `width` always counts the padding. Each output
+ * element is one chain of multiply-adds in a fixed order, so it does not depend on which rows share a call. */
+#ifndef SPS_KERNELS_KERNELS_H
+#define SPS_KERNELS_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/arith.h"
+#include "base/error.h"
+
+enum { SPS_ROW_ALIGN = 16 };
+
+static inline int sps_row_width(int channels) {
+    return SPS_ROUND_UP(channels, SPS_ROW_ALIGN);
+}
+
+/* A [depth, width] matrix in panels of `sps_kernels.panel` columns. Each panel holds sps_row_width(depth) rows. */
+typedef struct {
+    const float *data;
+    int depth, width;
+} sps_packed;
+
+/* out[i] = start + in[i] * weights, for each row i. An input row is zero beyond the weights' depth. */
+typedef struct {
+    const float *const *in;
+    float *const *out;
+    int rows;
+    ptrdiff_t in_offset, out_offset; /* added to each pointer */
+    sps_packed weights;
+    const float *bias; /* the start; NULL for zero */
+    bool accumulate;   /* start from what `out` holds instead */
+    bool relu;
+} sps_product;
+
+/* Winograd's F(6x6, 3x3): a tile of 8x8 input cells gives 6x6 output cells from 64 products. */
+enum { SPS_TILE_OUT = 6, SPS_TILE_IN = SPS_TILE_OUT + 2 };
+
+/* Where the transformed cell (i, j) of a tile is: at `data + i * line + j * cell`. */
+typedef struct {
+    float *data;
+    ptrdiff_t line, cell;
+} sps_tile;
+
+typedef struct {
+    const char *name;
+    int panel;
+
+    void (*multiply)(const sps_product *product);
+    /* The same result, passing over zero inputs where they are common enough for that to pay. */
+    void (*multiply_sparse)(const sps_product *product);
+
+    /* From 9 taps, `size` floats apart, to SPS_TILE_IN^2 positions as far apart, for `count` floats of each. */
+    void (*winograd_weights)(const float *taps, float *positions, ptrdiff_t size, ptrdiff_t count);
+    void (*winograd_input)(const float *const *cells, sps_tile tile, int width);
+    void (*winograd_output)(sps_tile tile, const float *bias, bool relu, float *const *cells, int width);
+
+    /* The sum, or the largest, of `count` >= 1 rows. `out` may be one of them. */
+    void (*sum)(const float *const *rows, int count, float *out, int width);
+    void (*largest)(const float *const *rows, int count, float *out, int width);
+    /* out = max(row, 0) for `width` floats, which may span many rows. */
+    void (*relu)(const float *row, float *out, ptrdiff_t width);
+    /* Whether any of the first `channels` values is at least `bound`. */
+    bool (*reaches)(const float *row, int channels, float bound);
+} sps_kernels;
+
+static inline ptrdiff_t sps_packed_size(const sps_kernels *kernels, int depth, int width) {
+    return (ptrdiff_t)sps_row_width(depth) * SPS_ROUND_UP(width, kernels->panel);
+}
+
+/* Packs a [depth, columns] matrix with the given strides, times `scale` per column, into sps_packed_size floats. */
+void sps_pack(const sps_kernels *kernels, float *packed, const float *matrix, ptrdiff_t depth_stride,
+              ptrdiff_t column_stride, int depth, int columns, const float *scale);
+
+/* The kernels that this processor can run, slowest first, then NULL. */
+const sps_kernels *sps_kernels_available(int index);
+/* The fastest kernels, or the fastest up to the instruction set `cap` (NULL: the variable SPARSIGHT_ISA). */
+sps_status sps_kernels_choose(const char *cap, const sps_kernels **kernels, sps_error *err);
+
+#endif

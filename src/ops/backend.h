@@ -1,0 +1,67 @@
+/* The table through which a graph reaches a device's operators. */
+#ifndef SPS_OPS_BACKEND_H
+#define SPS_OPS_BACKEND_H
+
+#include "geometry/pillars.h"
+#include "kernels/kernels.h"
+#include "ops/node.h"
+#include "ops/value.h"
+
+typedef struct sps_implementation sps_implementation;
+
+/* A node prepared for a device. Immutable once planned. */
+typedef struct {
+    const sps_node *node;
+    const sps_implementation *implementation;
+    const void *state;                     /* packed weights and the like */
+    size_t shared_scratch, worker_scratch; /* bytes that a run needs, once and for each thread */
+    const sps_background *background;
+} sps_step;
+
+typedef struct {
+    const sps_kernels *kernels;
+    int threads;
+    sps_arena *arena;      /* lives as long as the plan */
+    const sps_step *steps; /* by node index; those of a step's inputs are planned */
+} sps_planner;
+
+/* Fills a batch with the next points, which may be none; false after the last batch. */
+typedef bool sps_point_reader(void *context, sps_point_batch *batch);
+
+/* What one run of a graph works with. Scratch memory keeps nothing from one step to the next. */
+typedef struct {
+    const sps_kernels *kernels;
+    int threads;
+    void *shared_scratch;
+    void **worker_scratch;
+    const float *zeros; /* a row of any width */
+
+    sps_point_reader *read_points;
+    void *reader;
+    float min_score; /* NaN for the model's own */
+    int64_t pillars, out_of_range, over_capacity;
+} sps_run;
+
+struct sps_implementation {
+    const sps_operator *op;
+    /* Optional. Sets the step's state and scratch sizes. */
+    sps_status (*plan)(sps_step *step, const sps_planner *planner, sps_error *err);
+    /* Cannot fail and allocates nothing. A grid's sites are already set; other kinds set their own. */
+    void (*run)(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *run);
+};
+
+typedef struct {
+    const char *name;
+    const sps_implementation *const *implementations;
+    int count;
+} sps_backend;
+
+#define SPS_DECLARE_CPU(name) extern const sps_implementation sps_cpu_##name;
+SPS_OPERATORS(SPS_DECLARE_CPU)
+
+/* NULL means the CPU. */
+sps_status sps_backend_named(const char *device, const sps_backend **backend, sps_error *err);
+sps_status sps_backend_find(const sps_backend *backend, const sps_operator *op, const sps_implementation **found,
+                            sps_error *err);
+
+#endif

@@ -1,0 +1,66 @@
+/* Convolution on a grid, with a square kernel and zero padding. */
+#include "ops/convolution.h"
+#include "ops/drivers/winograd.h"
+
+typedef struct {
+    bool uses_winograd;
+    sps_winograd_plan winograd;
+    sps_pair_plan pairs;
+} conv_state;
+
+static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
+    sps_stencil *stencil = &node->stencil;
+    SPS_TRY(sps_json_int(source->settings, "kernel", 1, SPS_MAX_KERNEL, &stencil->kernel, err));
+    SPS_TRY(sps_json_int(source->settings, "stride", 1, SPS_MAX_KERNEL, &stencil->stride, err));
+    SPS_TRY(sps_json_int(source->settings, "pad", 0, stencil->kernel - 1, &stencil->pad, err));
+    SPS_TRY(sps_convolution_read(node, source, stencil->kernel, "out, in, kernel, kernel", err));
+    sps_linear *linear = &((sps_convolution *)node->params)->linear;
+    linear->in_stride = linear->taps;
+    linear->out_stride = linear->in_stride * linear->in;
+    return SPS_OK;
+}
+
+static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *err) {
+    const sps_node *node = step->node;
+    conv_state *state = NULL;
+    SPS_TRY(SPS_NEW(planner->arena, state, 1, err));
+    step->state = state;
+    /* Straight after the pillars most taps are absent, and leaving those out beats Winograd. */
+    state->uses_winograd = node->stencil.kernel == 3 && node->stencil.stride == 1 && node->stencil.pad == 1 &&
+                           !planner->steps[node->inputs[0]->index].background->is_zero;
+    if (state->uses_winograd)
+        return sps_winograd_prepare(&state->winograd, &((const sps_convolution *)node->params)->linear, step, planner,
+                                    err);
+    return sps_convolution_plan_pairs(&state->pairs, step, planner, err);
+}
+
+static void list_pairs(const void *context, int first, int count, const sps_pairs *pairs) {
+    const sps_grid_map *map = context;
+    const sps_stencil stencil = map->stencil;
+    const sps_sites *sites = &map->in->sites;
+    sps_sites_list(&map->out->sites, first, count, pairs->cells);
+    for (int i = 0; i < count; i++) {
+        float *out = sps_value_row(map->out, first + i);
+        const int top = pairs->cells[i].y * stencil.stride - stencil.pad;
+        const int left = pairs->cells[i].x * stencil.stride - stencil.pad;
+        for (int y = SPS_MAX(top, 0); y < SPS_MIN(top + stencil.kernel, sites->height); y++)
+            for (int x = SPS_MAX(left, 0); x < SPS_MIN(left + stencil.kernel, sites->width); x++)
+                if (!map->skip_absent || sps_sites_has(sites, y, x))
+                    sps_pairs_add(pairs, (y - top) * stencil.kernel + x - left, sps_grid_row(map->in, y, x), out);
+    }
+}
+
+static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
+    const conv_state *state = step->state;
+    if (state->uses_winograd) {
+        sps_winograd_run(&state->winograd, inputs[0], out, context);
+        return;
+    }
+    const bool skip_absent = !state->pairs.one_tap_each && inputs[0]->background->is_zero;
+    const sps_grid_map map = {step->node->stencil, inputs[0], out, skip_absent};
+    sps_pairs_run(&state->pairs, list_pairs, &map, out, out->sites.count, context);
+}
+
+const sps_operator sps_op_conv2d = {"conv2d", "channels kernel stride pad", "weight bias", 1,
+                                    1,        sizeof(sps_convolution),      validate};
+const sps_implementation sps_cpu_conv2d = {&sps_op_conv2d, plan, run};

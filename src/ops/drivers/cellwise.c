@@ -1,0 +1,32 @@
+#include "ops/drivers/cellwise.h"
+
+#include "base/parallel.h"
+
+enum { BLOCK = 1024 };
+
+typedef struct {
+    const sps_node *node;
+    const sps_value *const *inputs;
+    const sps_value *out;
+    const sps_kernels *kernels;
+    sps_cell_fn *compute;
+} cellwise_job;
+
+static void run_block(void *context, int64_t first, int count, int worker) {
+    (void)worker;
+    const cellwise_job *job = context;
+    sps_cell cells[BLOCK];
+    sps_sites_list(&job->out->sites, (int)first, count, cells);
+    for (int i = 0; i < count; i++) {
+        const float *rows[SPS_MAX_INPUTS];
+        for (int input = 0; input < job->node->input_count; input++)
+            rows[input] = sps_grid_row(job->inputs[input], cells[i].y, cells[i].x);
+        job->compute(job->node, job->kernels, rows, sps_value_row(job->out, first + i));
+    }
+}
+
+void sps_cellwise_run(const sps_step *step, const sps_value *const *inputs, const sps_value *out, const sps_run *run,
+                      sps_cell_fn *compute) {
+    cellwise_job job = {step->node, inputs, out, run->kernels, compute};
+    sps_parallel_blocks(run->threads, out->sites.count, BLOCK / 4, BLOCK, run_block, &job);
+}

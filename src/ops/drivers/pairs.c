@@ -1,0 +1,105 @@
+#include "ops/drivers/pairs.h"
+
+#include <string.h>
+
+#include "base/parallel.h"
+
+enum {
+    ROWS_PER_TAP = 192, /* enough to repay fetching a tap's weights */
+    LARGEST_BLOCK = 2048,
+    SMALLEST_BLOCK = 24,
+    PROJECTED_ROWS = 192,
+};
+
+typedef struct {
+    const sps_pair_plan *plan;
+    sps_pair_lister *list;
+    const void *map;
+    const sps_value *out;
+    const sps_run *run;
+} pair_job;
+
+static int block_rows(const sps_pair_plan *plan) {
+    return plan->one_tap_each ? SPS_MIN(ROWS_PER_TAP * plan->layer.taps, LARGEST_BLOCK) : ROWS_PER_TAP;
+}
+
+static size_t hidden_size(const sps_pair_plan *plan) {
+    return plan->projection.taps ? (size_t)PROJECTED_ROWS * (size_t)plan->layer.first.width * sizeof(float) : 0;
+}
+
+size_t sps_pairs_scratch_size(const sps_pair_plan *plan) {
+    const size_t rows = (size_t)block_rows(plan), taps = (size_t)plan->layer.taps;
+    return hidden_size(plan) + 2 * taps * rows * sizeof(float *) + rows * sizeof(sps_cell) + taps * sizeof(int);
+}
+
+static sps_pairs empty_pairs(const sps_pair_plan *plan, void *scratch) {
+    sps_pairs pairs = {.in = (void *)((char *)scratch + hidden_size(plan)), .capacity = block_rows(plan)};
+    pairs.out = (void *)(pairs.in + plan->layer.taps * pairs.capacity);
+    pairs.cells = (void *)(pairs.out + plan->layer.taps * pairs.capacity);
+    pairs.counts = (void *)(pairs.cells + pairs.capacity);
+    memset(pairs.counts, 0, (size_t)plan->layer.taps * sizeof *pairs.counts);
+    return pairs;
+}
+
+static sps_product tap_product(const sps_pair_plan *plan, const sps_pairs *pairs, int tap) {
+    const ptrdiff_t first = tap * pairs->capacity;
+    return sps_layer_product(&plan->layer, tap, pairs->in + first, pairs->out + first, pairs->counts[tap]);
+}
+
+static void sum_taps(const pair_job *job, const sps_pairs *pairs, float *rows, int count) {
+    const sps_packed_linear *layer = &job->plan->layer;
+    const ptrdiff_t width = job->out->width;
+    for (int row = 0; row < count; row++)
+        memcpy(rows + row * width, layer->bias, (size_t)width * sizeof *rows);
+    for (int tap = 0; tap < layer->taps; tap++) {
+        sps_product product = tap_product(job->plan, pairs, tap);
+        product.accumulate = true;
+        product.relu = false;
+        job->run->kernels->multiply_sparse(&product);
+    }
+    if (layer->relu)
+        job->run->kernels->relu(rows, rows, count * width);
+}
+
+static void multiply_and_project(const pair_job *job, const sps_product *whole, float *scratch) {
+    float *hidden[PROJECTED_ROWS];
+    for (ptrdiff_t row = 0; row < SPS_MIN(whole->rows, PROJECTED_ROWS); row++)
+        hidden[row] = scratch + row * whole->weights.width;
+    const int parts = SPS_CEIL_DIV(whole->rows, PROJECTED_ROWS);
+    for (int part = 0; part < parts; part++) {
+        const int64_t first = sps_share_start(whole->rows, part, parts);
+        sps_product product = *whole;
+        product.rows = (int)(sps_share_start(whole->rows, part + 1, parts) - first);
+        product.in += first;
+        product.out = hidden;
+        job->run->kernels->multiply_sparse(&product);
+        product = sps_layer_product(&job->plan->projection, 0, (const float *const *)hidden, whole->out + first,
+                                    product.rows);
+        job->run->kernels->multiply_sparse(&product);
+    }
+}
+
+static void run_block(void *context, int64_t first, int count, int worker) {
+    const pair_job *job = context;
+    const sps_pair_plan *plan = job->plan;
+    void *scratch = job->run->worker_scratch[worker];
+    const sps_pairs pairs = empty_pairs(plan, scratch);
+    job->list(job->map, (int)first, count, &pairs);
+    if (!plan->one_tap_each) {
+        sum_taps(job, &pairs, sps_value_row(job->out, first), count);
+        return;
+    }
+    for (int tap = 0; tap < plan->layer.taps; tap++) {
+        const sps_product product = tap_product(plan, &pairs, tap);
+        if (plan->projection.taps)
+            multiply_and_project(job, &product, scratch);
+        else
+            job->run->kernels->multiply_sparse(&product);
+    }
+}
+
+void sps_pairs_run(const sps_pair_plan *plan, sps_pair_lister *list, const void *map, const sps_value *out, int rows,
+                   const sps_run *run) {
+    pair_job job = {plan, list, map, out, run};
+    sps_parallel_blocks(run->threads, rows, SMALLEST_BLOCK, block_rows(plan), run_block, &job);
+}

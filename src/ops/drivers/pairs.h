@@ -1,0 +1,36 @@
+/* Convolution from lists of (input row, output row) pairs, one list per tap. It serves any neighbour map, and costs
+ * nothing for the taps that the map leaves out. */
+#ifndef SPS_OPS_DRIVERS_PAIRS_H
+#define SPS_OPS_DRIVERS_PAIRS_H
+
+#include "ops/linear.h"
+
+/* The pairs of one block of output rows. */
+typedef struct {
+    const float **in; /* [taps, capacity] */
+    float **out;
+    int *counts; /* [taps] */
+    ptrdiff_t capacity;
+    sps_cell *cells; /* [capacity], for the lister's own use */
+} sps_pairs;
+
+static inline void sps_pairs_add(const sps_pairs *pairs, int tap, const float *in, float *out) {
+    const ptrdiff_t at = tap * pairs->capacity + pairs->counts[tap]++;
+    pairs->in[at] = in;
+    pairs->out[at] = out;
+}
+
+/* Adds the pairs of the output rows [first, first + count), at most one for each row and tap. */
+typedef void sps_pair_lister(const void *map, int first, int count, const sps_pairs *pairs);
+
+typedef struct {
+    sps_packed_linear layer;
+    bool one_tap_each;            /* every output row is in exactly one pair */
+    sps_packed_linear projection; /* optional, with one_tap_each: a pointwise layer applied while rows are in cache */
+} sps_pair_plan;
+
+size_t sps_pairs_scratch_size(const sps_pair_plan *plan);
+void sps_pairs_run(const sps_pair_plan *plan, sps_pair_lister *list, const void *map, const sps_value *out, int rows,
+                   const sps_run *run);
+
+#endif

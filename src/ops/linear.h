@@ -1,0 +1,56 @@
+/* A linear layer with its epilogue, as every convolution and encoder has one: reading, folding and packing. */
+#ifndef SPS_OPS_LINEAR_H
+#define SPS_OPS_LINEAR_H
+
+#include "ops/backend.h"
+
+/* x * scale + shift for each channel. Both are padded to the row's width with zeros. */
+typedef struct {
+    float *scale, *shift;
+} sps_affine;
+
+typedef struct {
+    const float *weights; /* the model's own: weight (tap, in, out) is at tap + in * in_stride + out * out_stride */
+    ptrdiff_t in_stride, out_stride;
+    int taps, in, out;
+    sps_affine affine;
+    bool relu;
+} sps_linear;
+
+typedef struct {
+    sps_packed first; /* the other taps follow it */
+    ptrdiff_t tap_size;
+    int taps;
+    const float *bias;
+    bool relu;
+} sps_packed_linear;
+
+#define SPS_NORM_ROLES "norm_scale norm_shift norm_mean norm_variance"
+
+/* Reads the setting "epsilon" and the tensors in SPS_NORM_ROLES. */
+sps_status sps_read_norm(const sps_node_source *source, int channels, sps_affine *norm, sps_error *err);
+
+/* Completes a layer whose weights and sizes are set, with the tensor in the role "bias" if there is one. */
+sps_status sps_linear_read_bias(sps_linear *linear, const sps_node_source *source, sps_error *err);
+/* Appends an affine step to a layer that has no ReLU yet. */
+void sps_linear_fold(sps_linear *linear, sps_affine next);
+
+sps_status sps_linear_pack(const sps_linear *linear, const sps_planner *planner, sps_packed_linear *packed,
+                           sps_error *err);
+
+static inline sps_packed sps_packed_tap(const sps_packed_linear *layer, int tap) {
+    return (sps_packed){layer->first.data + tap * layer->tap_size, layer->first.depth, layer->first.width};
+}
+
+/* One tap as a whole layer: bias, product and ReLU. */
+static inline sps_product sps_layer_product(const sps_packed_linear *layer, int tap, const float *const *in,
+                                            float *const *out, int rows) {
+    return (sps_product){.in = in,
+                         .out = out,
+                         .rows = rows,
+                         .weights = sps_packed_tap(layer, tap),
+                         .bias = layer->bias,
+                         .relu = layer->relu};
+}
+
+#endif

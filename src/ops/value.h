@@ -1,0 +1,50 @@
+/* What flows between operators at run time. */
+#ifndef SPS_OPS_VALUE_H
+#define SPS_OPS_VALUE_H
+
+#include "geometry/stencil.h"
+
+/* A grid's values in an empty scene, which are also its values wherever no point reaches. */
+typedef struct {
+    sps_repeat y, x;
+    const float *rows;              /* [y classes, x classes, width] */
+    const ptrdiff_t *line, *column; /* cell (y, x) is at rows + line[y] + column[x] */
+    bool is_zero;
+} sps_background;
+
+typedef struct {
+    sps_sites sites;
+    float *rows;
+    int width;                        /* floats from one row to the next */
+    const sps_background *background; /* NULL where the other cells are not needed */
+    void *items;
+    int item_count;
+} sps_value;
+
+typedef struct {
+    float score;
+    int label;
+    int anchor; /* cell * anchors per cell + anchor within the cell */
+} sps_candidate;
+
+typedef struct {
+    float center[3], size[3], yaw, score;
+    int label;
+} sps_scored_box;
+
+static inline float *sps_value_row(const sps_value *value, int64_t row) {
+    return value->rows + row * value->width;
+}
+
+static inline const float *sps_background_row(const sps_background *background, int y, int x) {
+    return background->rows + background->line[y] + background->column[x];
+}
+
+/* A grid's row at any of its cells. */
+static inline const float *sps_grid_row(const sps_value *grid, int y, int x) {
+    if (sps_sites_has(&grid->sites, y, x))
+        return sps_value_row(grid, sps_sites_rank(&grid->sites, y, x));
+    return sps_background_row(grid->background, y, x);
+}
+
+#endif

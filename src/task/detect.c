@@ -1,0 +1,66 @@
+/* The detection task: a cloud into the graph, and its boxes back into the input's frame. */
+#include "sparsight/detect.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "geometry/boxes.h"
+#include "geometry/transform.h"
+#include "graph/runner.h"
+#include "task/point_source.h"
+
+static sps_status check_options(const sps_plan *plan, const sps_detect_options *options, sps_error *err) {
+    if (options->min_score && !(*options->min_score >= 0 && *options->min_score <= 1))
+        return sps_invalid(err, "min_score: got %g, expected 0 to 1", *options->min_score);
+    if (options->camera && (options->camera->width < 1 || options->camera->height < 1))
+        return sps_invalid(err, "camera: got an image of %d x %d", options->camera->width, options->camera->height);
+    if (options->observer && !plan->keeps_stages)
+        return sps_invalid(err, "an observer needs a plan that was created with keep_stages");
+    return options->mounting ? sps_transform_check_rigid(options->mounting, err) : SPS_OK;
+}
+
+static sps_box public_box(const sps_scored_box *found, const sps_task_settings *task, const sps_transform *mounting) {
+    sps_box box = {
+        .label = task->classes[found->label],
+        .class_index = found->label,
+        .score = found->score,
+        .center = {found->center[0], found->center[1], found->center[2]},
+        .size = {found->size[0], found->size[1], found->size[2]},
+        .yaw = sps_wrap_angle(found->yaw),
+    };
+    if (mounting) {
+        const sps_transform to_input = sps_transform_inverse(mounting);
+        const sps_transform heading = sps_transform_from_pose(0, 0, 0, 0, 0, box.yaw);
+        const sps_transform pose = sps_transform_chain(&heading, &to_input);
+        sps_transform_point(&to_input, box.center, box.center);
+        sps_transform_angles(&pose, &box.roll, &box.pitch, &box.yaw);
+    }
+    return box;
+}
+
+sps_status sps_detect(sps_runner *runner, const sps_cloud *cloud, const sps_detect_options *given,
+                      sps_detections *detections, sps_error *err) {
+    const double start = sps_now_ms();
+    const sps_detect_options options = given ? *given : (sps_detect_options){0};
+    const sps_plan *plan = runner->plan;
+    sps_point_source source;
+    *detections = (sps_detections){0};
+    SPS_TRY(check_options(plan, &options, err));
+    SPS_TRY(sps_point_source_open(&source, cloud, &plan->task, &options, err));
+
+    runner->run.read_points = sps_point_source_read;
+    runner->run.reader = &source;
+    runner->run.min_score = options.min_score ? (float)*options.min_score : NAN;
+    const sps_status status = sps_runner_execute(runner, options.observer, options.observer_context, err);
+    runner->run.reader = NULL;
+    SPS_TRY(status);
+
+    const sps_value *output = &runner->values[plan->graph.count - 1];
+    for (int i = 0; i < output->item_count; i++)
+        runner->boxes[i] = public_box((const sps_scored_box *)output->items + i, &plan->task, options.mounting);
+    source.dropped.out_of_range = runner->run.out_of_range;
+    source.dropped.over_capacity = runner->run.over_capacity;
+    *detections = (sps_detections){runner->boxes,  output->item_count, cloud->count,
+                                   source.dropped, source.intensity,   sps_now_ms() - start};
+    return SPS_OK;
+}

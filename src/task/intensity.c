@@ -1,0 +1,73 @@
+#include "task/intensity.h"
+
+#include <math.h>
+
+#include "task/cloud.h"
+
+enum { CHUNK = 512, BYTE_MAX = 255 };
+
+typedef struct {
+    double min, max;
+    int64_t fractions, larger; /* values within (0, 1), and from 1 on */
+} survey;
+
+static survey survey_values(const sps_cloud *cloud, const sps_field *field) {
+    survey seen = {0};
+    double values[CHUNK];
+    for (int64_t first = 0; first < cloud->count; first += CHUNK) {
+        const int count = (int)SPS_MIN(cloud->count - first, CHUNK);
+        sps_cloud_read(cloud, field, first, count, values);
+        for (int i = 0; i < count; i++) {
+            const double value = isfinite(values[i]) ? values[i] : 0;
+            seen.min = SPS_MIN(seen.min, value);
+            seen.max = SPS_MAX(seen.max, value);
+            seen.fractions += (value > 0) & (value < 1);
+            seen.larger += value >= 1;
+        }
+    }
+    return seen;
+}
+
+sps_status sps_cloud_find_intensity(const sps_cloud *cloud, sps_intensity_range *range, sps_error *err) {
+    const sps_field *field = NULL;
+    *range = (sps_intensity_range){0};
+    SPS_TRY(sps_cloud_check(cloud, err));
+    SPS_TRY(sps_cloud_require(cloud, "intensity", &field, err));
+    const survey seen = survey_values(cloud, field);
+    if (seen.min < 0 || seen.max > BYTE_MAX)
+        return sps_invalid(
+            err, "intensity reaches %g, so its range is neither 0-1 nor 0-255; give it with --intensity-range",
+            seen.min < 0 ? seen.min : seen.max);
+    /* Mostly fractions with a few bright returns above 1: dividing by 255 would silently blank the channel. */
+    if (seen.max > 1 && seen.fractions > seen.larger)
+        return sps_invalid(
+            err, "intensity is mostly below 1 but reaches %g, so its range is unclear; give it with --intensity-range",
+            seen.max);
+    if (seen.max > 0)
+        range->max = seen.max > 1 || sps_dtype_is_integer(field->dtype) ? BYTE_MAX : 1;
+    return SPS_OK;
+}
+
+sps_status sps_settle_intensity(const sps_cloud *cloud, sps_intensity_convention convention, sps_intensity_range *range,
+                                sps_error *err) {
+    *range = cloud->intensity;
+    if (range->min == range->max)
+        return convention == SPS_INTENSITY_RAW ? SPS_OK : sps_cloud_find_intensity(cloud, range, err);
+    if (!(range->min < range->max && isfinite(range->max - range->min)))
+        return sps_invalid(err, "intensity range: got %g to %g, expected a finite rising one", range->min, range->max);
+    if (convention == SPS_INTENSITY_RAW)
+        return sps_invalid(err, "an intensity range was given, but the model does not record the range that it was "
+                                "trained on; set DATA_CONFIG.INTENSITY_CONVENTION in its config");
+    return SPS_OK;
+}
+
+void sps_convert_intensity(double *values, int count, sps_intensity_range range, sps_intensity_convention convention) {
+    if (range.min == range.max)
+        return;
+    const double full = convention == SPS_INTENSITY_BYTE ? BYTE_MAX : 1, scale = full / (range.max - range.min);
+    for (int i = 0; i < count; i++) {
+        const double scaled = SPS_MAX((values[i] - range.min) * scale, 0);
+        if (isfinite(values[i]))
+            values[i] = convention == SPS_INTENSITY_TANH ? tanh(scaled) : SPS_MIN(scaled, full);
+    }
+}

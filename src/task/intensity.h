@@ -1,0 +1,14 @@
+/* From the input's intensities to those that the model was trained on. */
+#ifndef SPS_TASK_INTENSITY_H
+#define SPS_TASK_INTENSITY_H
+
+#include "graph/task_settings.h"
+#include "sparsight/cloud.h"
+
+/* The cloud's own range if it states one, else the range that its values show. Unsettled means no conversion. */
+sps_status sps_settle_intensity(const sps_cloud *cloud, sps_intensity_convention convention, sps_intensity_range *range,
+                                sps_error *err);
+/* Leaves values that are not finite as they are. */
+void sps_convert_intensity(double *values, int count, sps_intensity_range range, sps_intensity_convention convention);
+
+#endif
