@@ -1,5 +1,6 @@
 #include "engine.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 enum { MAX_THREADS = 256 };
@@ -28,6 +29,7 @@ int open_engine(const arguments *args, engine *opened) {
     sps_error err;
     const sps_status planned = sps_plan_create(model, &options, &opened->plan, &err);
     sps_model_free(model);
+    malloc_trim(0); /* or the heap would keep the checkpoint's pages for the whole run */
     if (planned != SPS_OK || sps_runner_create(opened->plan, options.threads, &opened->runner, &err) != SPS_OK)
         return failure(&err);
     return EXIT_SUCCESS;

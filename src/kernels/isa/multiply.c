@@ -43,6 +43,8 @@ INLINE void multiply_panel(const sps_product *product, int column, int vecs) {
         /* Tiles of near-equal height: a last tile of one or two rows would wait on its own sums. */
         const int rows =
             product->rows - first > (TILE_ROWS - 1) * left ? TILE_ROWS : SPS_CEIL_DIV(product->rows - first, left);
+        if (column == 0)
+            prefetch_inputs(product, first + rows, TILE_ROWS);
         switch (rows) {
         case 1: multiply_tile(product, first, column, panel, ahead, step, 1, vecs); break;
         case 2: multiply_tile(product, first, column, panel, ahead, step, 2, vecs); break;

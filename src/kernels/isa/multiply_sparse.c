@@ -7,6 +7,7 @@ enum {
     MASK_BITS = 64,
     CACHED_WEIGHTS = 8192, /* floats that stay in the first-level cache while rows stream past */
     SAMPLED_ROWS = 4,
+    ROWS_AHEAD = 8,
 };
 
 /* One bit for each of `count` <= MASK_BITS values. */
@@ -30,6 +31,8 @@ INLINE void multiply_span(const sps_product *product, int column, int begin, int
     for (int r = 0; r < product->rows; r++) {
         const float *in = product->in[r] + product->in_offset;
         float *out = product->out[r] + product->out_offset + column;
+        if (column == 0 && begin == 0)
+            prefetch_inputs(product, r + ROWS_AHEAD, 1);
         vec sums[GROUP_VECS];
         load_start(sums, vecs, product, out, column, begin > 0);
         for (ptrdiff_t base = begin; base < end; base += MASK_BITS) {

@@ -33,6 +33,13 @@ void KERNEL(largest)(const float *const *rows, int count, float *out, int width)
 void KERNEL(relu)(const float *row, float *out, ptrdiff_t width);
 bool KERNEL(reaches)(const float *row, int channels, float bound);
 
+/* Gathered rows follow no pattern that the processor would prefetch by itself. */
+INLINE void prefetch_inputs(const sps_product *product, int first, int count) {
+    for (int row = first; row < SPS_MIN(first + count, product->rows); row++)
+        for (int k = 0; k < product->weights.depth; k += SPS_ROW_ALIGN)
+            __builtin_prefetch(product->in[row] + product->in_offset + k);
+}
+
 /* Loads the `count` vectors from which a product's sums begin, at `column` of one row. */
 INLINE void load_start(vec *sums, int count, const sps_product *product, const float *out, int column, bool resume) {
     const float *start = resume || product->accumulate ? out : product->bias ? product->bias + column : NULL;
