@@ -46,5 +46,6 @@ endif()
 
 if(SPARSIGHT_TESTS)
     enable_testing()
+    add_subdirectory(examples)
     add_subdirectory(tests)
 endif()

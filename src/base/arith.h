@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#define SPS_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+#define SPS_COUNT(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 #define SPS_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SPS_MAX(a, b) ((a) > (b) ? (a) : (b))
 /* For a >= 0 and b > 0. */

@@ -39,7 +39,7 @@ static sps_status locate_storages(container *in, const sps_py *persistent, const
         if (count > (in->file.size - at) / size)
             return sps_invalid(err, "the file is cut off: it ends at byte %zu, within storage %zu of %zu",
                                in->file.size, i + 1, keys->length);
-        json_t *place = json_pack("[II]", (json_int_t)at, (json_int_t)(count * size));
+        json_t *place = json_pack("[II]", (json_int_t)at, (json_int_t)count * (json_int_t)size);
         SPS_TRY(SPS_ALLOCATED(json_object_setn_new_nocheck(in->places, key->text, key->length, place) == 0, err));
         at += count * size;
     }

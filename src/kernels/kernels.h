@@ -67,7 +67,7 @@ typedef struct {
 } sps_kernels;
 
 static inline ptrdiff_t sps_packed_size(const sps_kernels *kernels, int depth, int width) {
-    return (ptrdiff_t)sps_row_width(depth) * SPS_ROUND_UP(width, kernels->panel);
+    return (ptrdiff_t)sps_row_width(depth) * SPS_ROUND_UP((ptrdiff_t)width, kernels->panel);
 }
 
 /* Packs a [depth, columns] matrix with the given strides, times `scale` per column, into sps_packed_size floats. */

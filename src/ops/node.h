@@ -9,10 +9,10 @@
 enum { SPS_MAX_INPUTS = 8, SPS_MAX_CHANNELS = 4096 };
 
 /* Every operator. Each has a file of its name here, which defines sps_op_NAME and sps_cpu_NAME. */
-#define SPS_OPERATORS(X)                                                                                               \
-    X(pillarize)                                                                                                       \
-    X(pillar_encoder) X(conv2d) X(upconv2d) X(batch_norm) X(relu) X(concat) X(add) X(select_anchors) X(decode_anchors) \
-        X(suppress)
+#define SPS_OPERATORS(X) \
+    X(pillarize)         \
+    X(pillar_encoder)    \
+    X(conv2d) X(upconv2d) X(batch_norm) X(relu) X(concat) X(add) X(select_anchors) X(decode_anchors) X(suppress)
 
 typedef enum {
     SPS_VALUE_PILLARS,    /* sites; rows of points; items: the int at which each pillar's rows start */

@@ -15,10 +15,10 @@ typedef struct {
 typedef struct {
     sps_sites sites;
     float *rows;
-    int width;                        /* floats from one row to the next */
+    int width; /* floats from one row to the next */
+    int item_count;
     const sps_background *background; /* NULL where the other cells are not needed */
     void *items;
-    int item_count;
 } sps_value;
 
 typedef struct {

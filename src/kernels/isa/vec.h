@@ -23,8 +23,8 @@ enum { PANEL = TILE_VECS * LANES };
 #define PASTE(name, isa) PASTE_(name, isa)
 #define KERNEL(name) PASTE(name, ISA)
 
-void KERNEL(multiply)(const sps_product *product);
-void KERNEL(multiply_sparse)(const sps_product *product);
+void KERNEL(multiply)(const sps_product *shared);
+void KERNEL(multiply_sparse)(const sps_product *shared);
 void KERNEL(winograd_weights)(const float *taps, float *positions, ptrdiff_t size, ptrdiff_t count);
 void KERNEL(winograd_input)(const float *const *cells, sps_tile tile, int width);
 void KERNEL(winograd_output)(sps_tile tile, const float *bias, bool relu, float *const *cells, int width);

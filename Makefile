@@ -1,0 +1,53 @@
+# A front for CMake. Everything that it makes goes under build/.
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+PYTHON = $(CURDIR)/build/venv/bin/python
+TEST_FLAGS = -DSPARSIGHT_TESTS=ON -DSPARSIGHT_PYTHON=$(PYTHON)
+C_FILES = $(shell find include src cli tests examples bench -name '*.[ch]')
+
+# $(call build,FOLDER,FLAGS) and $(call check,FOLDER)
+build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --build $(1) -j $(JOBS)
+check = cd $(1) && ctest --output-on-failure -j $(JOBS)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all test test-arm lint format bench clean
+
+all:
+	@scripts/packages.sh build
+	$(call build,build)
+
+test:
+	@scripts/packages.sh build test
+	@scripts/venv.sh tests/requirements.txt
+	$(call build,build,$(TEST_FLAGS))
+	$(call check,build)
+	$(call build,build/sanitize,$(TEST_FLAGS) -DSPARSIGHT_SANITIZE=ON)
+	$(call check,build/sanitize)
+
+test-arm:
+	@scripts/packages.sh build arm
+	@scripts/arm-libraries.sh build/arm64-libraries
+	$(call build,build/arm64,-DSPARSIGHT_TESTS=ON -DSPARSIGHT_RUNTIME_ONLY=ON -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake)
+	$(call check,build/arm64)
+
+lint:
+	@scripts/packages.sh build test lint
+	@scripts/venv.sh tests/requirements.txt
+	clang-format --dry-run --Werror $(C_FILES)
+	cmake -S . -B build --log-level=WARNING $(TEST_FLAGS) $(CMAKE_FLAGS)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+
+format:
+	clang-format -i $(C_FILES)
+	$(PYTHON) -m ruff format .
+
+bench: all
+	@scripts/packages.sh bench
+	@scripts/venv.sh bench/requirements.txt
+	$(PYTHON) bench/detect.py $(BENCH)
+
+clean:
+	rm -rf build

@@ -1,0 +1,38 @@
+"""Running a program for its output, wall time and peak memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SPARSIGHT = ROOT / "build/sparsight"
+SHARED = ROOT.parent / "shared/data"
+
+
+@dataclass
+class Run:
+    stdout: str
+    stderr: str
+    seconds: float
+    megabytes: float
+
+
+def measure(*command: object, environment: Mapping[str, str] | None = None) -> Run:
+    # GNU time starts the program from a small process. A child of Python would inherit Python's own peak.
+    with tempfile.NamedTemporaryFile("r") as peak:
+        start = time.perf_counter()
+        done = subprocess.run(
+            ["time", "-f", "%M", "-o", peak.name, *map(str, command)],
+            capture_output=True,
+            text=True,
+            env={**os.environ, **(environment or {})},
+        )
+        seconds = time.perf_counter() - start
+        if done.returncode != 0:
+            sys.exit(f"{command[0]} {command[1]} failed:\n{done.stderr}")
+        return Run(done.stdout, done.stderr, seconds, int(peak.read()) * 1024 / 1e6)

@@ -1,0 +1,147 @@
+"""Runs a Sparsight model's dense network, from the canvas to the head's maps, in one of the peers.
+
+Each peer gets a process of its own, so that its peak memory is its own and its idle threads disturb no other.
+"""
+
+import argparse
+import json
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+Array = NDArray[np.float32]
+Node = dict[str, Any]
+Network = Callable[[], Array]
+GRID_OPS = {"conv2d", "upconv2d", "batch_norm", "relu", "concat"}
+NORM_ROLES = ("norm_scale", "norm_shift", "norm_mean", "norm_variance")
+
+
+def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    with safe_open(path, "np") as file:
+        names = file.keys()
+        return json.loads(file.metadata()["sparsight"]), {name: file.get_tensor(name) for name in names}
+
+
+def dense_layers(model: Path) -> list[Node]:
+    """The grid layers, with each batch norm folded into its convolution, as a careful user would deploy them."""
+    description, weights = read_model(model)
+    layers: list[Node] = []
+    for node in (node for node in description["nodes"] if node["op"] in GRID_OPS):
+        tensors = {role: weights[name] for role, name in node["weights"].items()}
+        if node["op"] != "batch_norm":
+            layers.append(node | tensors)
+            continue
+        scale, shift, mean, variance = (tensors[role] for role in NORM_ROLES)
+        factor, conv = scale / np.sqrt(variance + np.float32(node["settings"]["epsilon"])), layers[-1]
+        shape = (-1, 1, 1, 1) if conv["op"] == "conv2d" else (1, -1, 1, 1)
+        conv.update(name=node["name"], weight=conv["weight"] * factor.reshape(shape), bias=shift - mean * factor)
+    return layers
+
+
+def outputs_of(layers: list[Node]) -> list[str]:
+    """The head's maps; the class scores come first."""
+    read = {name for layer in layers for name in layer["inputs"]}
+    return [layer["name"] for layer in layers if layer["name"] not in read]
+
+
+def write_onnx(model: Path, canvas_shape: tuple[int, ...], path: Path) -> None:
+    import onnx
+
+    layers, nodes, weights = dense_layers(model), [], []
+    for layer in layers:
+        name, settings = layer["name"], layer["settings"]
+        roles = [role for role in ("weight", "bias") if role in layer]
+        weights += [onnx.numpy_helper.from_array(layer[role], f"{name}/{role}") for role in roles]
+        op = {"conv2d": "Conv", "upconv2d": "ConvTranspose", "relu": "Relu", "concat": "Concat"}[layer["op"]]
+        attributes: dict[str, Any] = {"axis": 1} if op == "Concat" else {}
+        if roles:
+            attributes = {"strides": [settings["stride"]] * 2, "pads": [settings.get("pad", 0)] * 4}
+            attributes["kernel_shape"] = layer["weight"].shape[2:]
+        nodes.append(onnx.helper.make_node(op, layer["inputs"] + [f"{name}/{r}" for r in roles], [name], **attributes))
+    canvas = onnx.helper.make_tensor_value_info(layers[0]["inputs"][0], onnx.TensorProto.FLOAT, canvas_shape)
+    maps = [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs_of(layers)]
+    graph = onnx.helper.make_graph(nodes, "network", [canvas], maps, weights)
+    onnx.save(onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 13)]), path)
+
+
+def with_openvino(model: Path, canvas: Array, threads: int) -> Network:
+    import openvino
+
+    # Without the last hint, OpenVINO takes bf16 wherever the processor has it.
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    request = openvino.Core().compile_model(model.with_suffix(".onnx"), "CPU", settings).create_infer_request()
+    request.get_input_tensor().data[:] = canvas
+
+    def run() -> Array:
+        request.start_async()
+        request.wait()
+        return np.asarray(request.get_output_tensor(0).data)
+
+    return run
+
+
+def with_onnxruntime(model: Path, canvas: Array, threads: int) -> Network:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    runtime = onnxruntime.InferenceSession(model.with_suffix(".onnx"), options, providers=["CPUExecutionProvider"])
+    return lambda: runtime.run(None, {runtime.get_inputs()[0].name: canvas})[0]
+
+
+def with_pytorch(model: Path, canvas: Array, threads: int) -> Network:
+    import torch
+
+    def tensor(array: Array) -> Any:
+        value = torch.tensor(array)
+        return value.contiguous(memory_format=torch.channels_last) if array.ndim == 4 else value
+
+    torch.set_num_threads(threads)
+    layers, functional = dense_layers(model), torch.nn.functional
+    parameters = [[tensor(layer[role]) for role in ("weight", "bias") if role in layer] for layer in layers]
+    start = {layers[0]["inputs"][0]: tensor(canvas)}
+    last_reader = {name: layer["name"] for layer in layers for name in layer["inputs"]}
+
+    def run() -> Array:
+        values = dict(start)
+        for layer, tensors in zip(layers, parameters, strict=True):
+            inputs = [values.pop(n) if last_reader[n] == layer["name"] else values[n] for n in layer["inputs"]]
+            if tensors:
+                convolve = functional.conv2d if layer["op"] == "conv2d" else functional.conv_transpose2d
+                geometry = {"stride": layer["settings"]["stride"], "padding": layer["settings"].get("pad", 0)}
+                values[layer["name"]] = convolve(inputs[0], *tensors, **geometry)
+            else:
+                values[layer["name"]] = inputs[0].relu_() if layer["op"] == "relu" else torch.cat(inputs, 1)
+        return np.asarray(values[outputs_of(layers)[0]])
+
+    return run
+
+
+PEERS = {"OpenVINO": with_openvino, "ONNX Runtime": with_onnxruntime, "PyTorch": with_pytorch}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=PEERS)
+    for name in ("model", "canvas", "scores"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("threads", type=int)
+    args = parser.parse_args()
+    run = PEERS[args.peer](args.model, np.load(args.canvas), args.threads)
+    np.testing.assert_allclose(run(), np.load(args.scores), atol=5e-3, err_msg="the peer's class logits differ")
+    times = []
+    for _ in range(7):
+        start = time.perf_counter()
+        run()
+        times.append(1e3 * (time.perf_counter() - start))
+    print(statistics.median(times))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,11 @@
+# A project of its own, as a robot's would be: it takes in Sparsight's runtime and nothing else.
+cmake_minimum_required(VERSION 3.18)
+project(sparsight_examples LANGUAGES C)
+
+if(NOT TARGET sparsight::sparsight)
+    set(SPARSIGHT_RUNTIME_ONLY ON)
+    add_subdirectory(.. sparsight)
+endif()
+
+add_executable(detect detect.c)
+target_link_libraries(detect PRIVATE sparsight::sparsight)

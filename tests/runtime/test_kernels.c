@@ -1,0 +1,135 @@
+/* Each instruction set's kernels against plain C twins. */
+#include "kernels/kernels.h"
+#include "support/testing.h"
+
+#define EACH_ISA(kernels) for (int isa = 0; ((kernels) = sps_kernels_available(isa)); isa++)
+
+enum { MAX_ROWS = 20, IN = SPS_TILE_IN, OUT = SPS_TILE_OUT };
+
+static float *random_row(int channels, double density) {
+    float *row = scratch(sps_row_width(channels), sizeof *row);
+    for (int c = 0; c < channels; c++)
+        row[c] = random_real(0, 1) < density ? (float)random_real(-1, 1) : 0;
+    return row;
+}
+
+static void check_product(const sps_kernels *kernels, int rows, int depth, int columns, double density) {
+    const int width = sps_row_width(columns);
+    const float *matrix = random_floats((int64_t)depth * columns, -1, 1), *scale = random_floats(columns, 0.5, 2);
+    float *packed = scratch(sps_packed_size(kernels, depth, width), sizeof *packed);
+    sps_pack(kernels, packed, matrix, 1, depth, depth, columns, scale);
+    const float *in[MAX_ROWS], *before[MAX_ROWS];
+    float *dense[MAX_ROWS], *sparse[MAX_ROWS];
+    const size_t bytes = (size_t)width * sizeof(float);
+    for (int r = 0; r < rows; r++) {
+        in[r] = random_row(depth, density);
+        before[r] = random_row(columns, 1);
+        dense[r] = memcpy(random_row(columns, 0), before[r], bytes);
+        sparse[r] = memcpy(random_row(columns, 0), before[r], bytes);
+    }
+    sps_product product = {.in = in, .out = dense, .rows = rows, .weights = {packed, depth, width}};
+    product.bias = random_int(0, 1) ? random_row(columns, 1) : NULL;
+    product.accumulate = random_int(0, 1);
+    product.relu = random_int(0, 1);
+    kernels->multiply(&product);
+    product.out = sparse;
+    kernels->multiply_sparse(&product);
+    for (int r = 0; r < rows; r++) {
+        for (int c = 0; c < width; c++) {
+            double sum = product.accumulate ? before[r][c] : product.bias ? product.bias[c] : 0;
+            for (int k = 0; k < depth && c < columns; k++)
+                sum += (double)in[r][k] * matrix[c * depth + k] * scale[c];
+            assert_near(dense[r][c], product.relu ? fmax(sum, 0) : sum, 5e-5);
+            assert_near(sparse[r][c], dense[r][c], 0);
+        }
+    }
+}
+
+TEST(products_equal_their_twin_and_each_other) {
+    const int depths[] = {1, 10, 16, 63, 64, 65, 150, 600}, columns[] = {1, 18, 48, 64, 65, 112, 128, 240};
+    const double densities[] = {0, 0.03, 0.3, 1};
+    const sps_kernels *kernels;
+    EACH_ISA(kernels) {
+        seed(1);
+        for (int i = 0; i < 8 * 8 * 4; i++)
+            check_product(kernels, i % (i % 8 == 7 ? 3 : MAX_ROWS + 1), depths[i % 8], columns[i / 8 % 8],
+                          densities[i / 64]);
+    }
+}
+
+/* With one weight a channel, the three transforms around an element-wise product are a convolution. */
+TEST(winograd_transforms_make_a_convolution) {
+    enum { WIDTH = 32 };
+    const sps_kernels *kernels;
+    EACH_ISA(kernels) {
+        seed(2);
+        const float *taps = random_floats(9L * WIDTH, -1, 1), *bias = random_row(WIDTH, 1), *in[IN * IN];
+        float positions[IN * IN * WIDTH], transformed[IN * IN * WIDTH], *out[OUT * OUT];
+        for (int i = 0; i < IN * IN; i++)
+            in[i] = random_row(WIDTH, 1);
+        for (int i = 0; i < OUT * OUT; i++)
+            out[i] = random_row(WIDTH, 1);
+        const sps_tile tile = {transformed, (ptrdiff_t)IN * WIDTH, WIDTH};
+        kernels->winograd_weights(taps, positions, WIDTH, WIDTH);
+        kernels->winograd_input(in, tile, WIDTH);
+        for (int i = 0; i < IN * IN * WIDTH; i++)
+            transformed[i] *= positions[i];
+        for (int relu = 0; relu < 2; relu++) {
+            kernels->winograd_output(tile, bias, relu, out, WIDTH);
+            for (int i = 0; i < OUT * OUT * WIDTH; i++) {
+                const int cell = i / WIDTH, c = i % WIDTH;
+                double sum = bias[c];
+                for (int tap = 0; tap < 9; tap++)
+                    sum += taps[tap * WIDTH + c] * in[(cell / OUT + tap / 3) * IN + cell % OUT + tap % 3][c];
+                assert_near(out[cell][c], relu ? fmax(sum, 0) : sum, 5e-5);
+            }
+        }
+    }
+}
+
+TEST(row_kernels_equal_their_twins) {
+    enum { WIDTH = 48 };
+    const sps_kernels *kernels;
+    EACH_ISA(kernels) {
+        const float *rows[] = {random_row(WIDTH, 1), random_row(WIDTH, 1), random_row(WIDTH, 1)};
+        float sum[WIDTH], largest[WIDTH], positive[WIDTH], best = -INFINITY;
+        kernels->sum(rows, 3, sum, WIDTH);
+        kernels->largest(rows, 3, largest, WIDTH);
+        kernels->relu(rows[0], positive, WIDTH);
+        for (int c = 0; c < WIDTH; c++) {
+            assert_near(sum[c], rows[0][c] + rows[1][c] + rows[2][c], 0);
+            assert_near(largest[c], fmaxf(fmaxf(rows[0][c], rows[1][c]), rows[2][c]), 0);
+            assert_near(positive[c], fmaxf(rows[0][c], 0), 0);
+            best = fmaxf(best, rows[0][c]);
+            assert_true(kernels->reaches(rows[0], c + 1, best));
+            assert_false(kernels->reaches(rows[0], c + 1, nextafterf(best, 2)));
+        }
+    }
+}
+
+TEST(the_cap_limits_the_choice) {
+    const sps_kernels *kernels, *chosen = NULL;
+    EACH_ISA(kernels) {
+        print_message("testing %s\n", kernels->name);
+        setenv("SPARSIGHT_ISA", kernels->name, 1);
+        assert_ok(sps_kernels_choose(NULL, &chosen, &err));
+        assert_ptr_equal(chosen, kernels);
+    }
+    unsetenv("SPARSIGHT_ISA");
+    assert_ok(sps_kernels_choose(NULL, &kernels, &err));
+    assert_ptr_equal(kernels, chosen);
+#ifdef __aarch64__
+    assert_string_equal(kernels->name, "neon");
+#endif
+    assert_refused(sps_kernels_choose("mmx", &chosen, &err), "got mmx, expected one of: plain");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(products_equal_their_twin_and_each_other),
+        CASE(winograd_transforms_make_a_convolution),
+        CASE(row_kernels_equal_their_twins),
+        CASE(the_cap_limits_the_choice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
