@@ -63,6 +63,8 @@ int run_command(const command *chosen, int argc, char **argv) {
             return usage_error(&args, "unknown option -%c", optopt);
         if (code < FIRST_CODE)
             return usage_error(&args, code == ':' ? "%s needs a value" : "unknown option %s", argv[optind - 1]);
+        if (optarg && !*optarg)
+            return usage_error(&args, "--%s is empty", OPTIONS[code - FIRST_CODE].name);
         if (args.values[code - FIRST_CODE])
             return usage_error(&args, "--%s is given twice", OPTIONS[code - FIRST_CODE].name);
         args.values[code - FIRST_CODE] = optarg ? optarg : "";
@@ -106,12 +108,13 @@ bool choice_option(const arguments *args, option_id option, const char *choices,
 }
 
 int parse_numbers(const char *text, double *values, int capacity) {
+    enum { FIRST_ANGLE = 3 };
     for (int count = 0; count < capacity;) {
         char *end = NULL;
         values[count] = strtod(text, &end);
         if (end == text || !isfinite(values[count]))
             return -1;
-        if (strncmp(end, "deg", 3) == 0) {
+        if (count >= FIRST_ANGLE && count < FIRST_ANGLE + 3 && strncmp(end, "deg", 3) == 0) {
             values[count] *= M_PI / 180;
             end += 3;
         }

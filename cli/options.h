@@ -57,8 +57,8 @@ bool choice_option(const arguments *args, option_id option, const char *choices,
 bool number_option(const arguments *args, option_id option, double min, double max, double *value);
 bool count_option(const arguments *args, option_id option, int max, int *value);
 
-/* Reads up to `capacity` finite numbers, separated by commas or spaces. The suffix "deg" turns one into radians.
- * Gives their count, or -1. */
+/* Reads up to `capacity` finite numbers, separated by commas or spaces. Those where a pose has its angles may end in
+ * "deg". Gives their count, or -1. */
 int parse_numbers(const char *text, double *values, int capacity);
 
 #endif

@@ -34,6 +34,7 @@ typedef struct {
     int64_t points;
     sps_dropped dropped;
     sps_intensity_range intensity; /* as given or found; unsettled if intensities were not converted */
+    int64_t intensity_clamped;     /* points beyond that range */
     double ms;
 } sps_detections;
 

@@ -1,26 +1,23 @@
 #include "base/file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-sps_status sps_io_failure(const char *action, sps_error *err) {
-    return sps_fail(err, SPS_IO_ERROR, "cannot %s: %s", action, strerror(errno));
-}
-
-static sps_status read_stream(FILE *stream, size_t limit, sps_arena *arena, sps_bytes *content, sps_error *err) {
+sps_status sps_open_input(const char *path, FILE **stream, size_t *size, sps_error *err) {
     struct stat info;
-    if (fstat(fileno(stream), &info) != 0)
-        return sps_io_failure("read", err);
+    if (stat(path, &info) != 0) /* before opening, which would wait on a pipe */
+        return sps_io_failure("open", err);
     if (!S_ISREG(info.st_mode))
         return sps_invalid(err, "is %s, expected a file", S_ISDIR(info.st_mode) ? "a folder" : "a pipe or device");
-    const size_t size = (size_t)info.st_size;
-    if (size > limit)
-        return sps_unsupported(err, "has %zu bytes; the limit for such a file is %zu", size, limit);
+    *size = (size_t)info.st_size;
+    *stream = fopen(path, "rbe");
+    return *stream ? SPS_OK : sps_io_failure("open", err);
+}
+
+static sps_status read_stream(FILE *stream, size_t size, sps_arena *arena, sps_bytes *content, sps_error *err) {
     uint8_t *data = NULL;
     SPS_TRY(SPS_RESERVE(arena, data, size + 1, err));
     *content = (sps_bytes){data, fread(data, 1, size, stream)};
@@ -30,10 +27,12 @@ static sps_status read_stream(FILE *stream, size_t limit, sps_arena *arena, sps_
 
 sps_status sps_read_file(const char *path, size_t limit, sps_arena *arena, sps_bytes *content, sps_error *err) {
     *content = (sps_bytes){0};
-    FILE *stream = fopen(path, "rbe");
-    if (!stream)
-        return sps_io_failure("open", err);
-    const sps_status status = read_stream(stream, limit, arena, content, err);
+    FILE *stream = NULL;
+    size_t size = 0;
+    SPS_TRY(sps_open_input(path, &stream, &size, err));
+    const sps_status status =
+        size <= limit ? read_stream(stream, size, arena, content, err)
+                      : sps_unsupported(err, "has %zu bytes; the limit for such a file is %zu", size, limit);
     fclose(stream);
     return status;
 }

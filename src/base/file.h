@@ -3,8 +3,10 @@
 #ifndef SPS_BASE_FILE_H
 #define SPS_BASE_FILE_H
 
+#include <errno.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/arena.h"
 
@@ -18,7 +20,10 @@ typedef struct {
 } sps_bytes;
 
 /* The failure that errno describes, after "cannot `action`". */
-sps_status sps_io_failure(const char *action, sps_error *err);
+#define sps_io_failure(action, err) sps_fail(err, SPS_IO_ERROR, "cannot %s: %s", action, strerror(errno))
+
+/* Opens a regular file. */
+sps_status sps_open_input(const char *path, FILE **stream, size_t *size, sps_error *err);
 
 /* Reads a regular file of at most `limit` bytes. A zero byte follows the content. */
 sps_status sps_read_file(const char *path, size_t limit, sps_arena *arena, sps_bytes *content, sps_error *err);

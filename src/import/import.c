@@ -14,9 +14,9 @@ typedef struct {
     sps_bytes file;
     sps_weights stored, used;
     json_t *config, *description, *metadata;
-} import;
+} import_job;
 
-static sps_status read_checkpoint(import *job, sps_error *err) {
+static sps_status read_checkpoint(import_job *job, sps_error *err) {
     static const char LFS[] = "version https://git-lfs";
     if (sps_is_torch_zip(job->file))
         return sps_read_torch_zip(job->file, &job->stored, err);
@@ -39,7 +39,7 @@ static void strip_prefix(sps_weights *weights, const char *prefix) {
 }
 
 /* Copies each tensor that a "weights" mapping names, at any depth. Validation reports those that are missing. */
-static sps_status copy_named(import *job, json_t *value, bool is_role, sps_error *err) {
+static sps_status copy_named(import_job *job, json_t *value, bool is_role, sps_error *err) {
     const char *key = json_string_value(value);
     const sps_tensor *tensor = key && is_role ? sps_weights_find(&job->stored, key) : NULL;
     if (tensor && !sps_weights_find(&job->used, key))
@@ -63,7 +63,7 @@ static sps_status check_all_used(const sps_weights *stored, const sps_weights *u
     return SPS_OK;
 }
 
-static sps_status join(import *job, sps_model **model, sps_error *err) {
+static sps_status join(import_job *job, sps_model **model, sps_error *err) {
     SPS_TRY(sps_model_create(json_incref(job->description), &job->used, model, err));
     const sps_status status = check_all_used(&job->stored, &(*model)->weights, err);
     if (status != SPS_OK) {
@@ -73,7 +73,7 @@ static sps_status join(import *job, sps_model **model, sps_error *err) {
     return status;
 }
 
-static sps_status open_weights(import *job, const sps_import_options *options, sps_model **model, sps_error *err) {
+static sps_status open_weights(import_job *job, const sps_import_options *options, sps_model **model, sps_error *err) {
     SPS_TRY(sps_read_file(options->weights, SPS_MAX_WEIGHT_FILE, &job->arena, &job->file, err));
     if (!options->config && sps_is_safetensors(job->file))
         return sps_model_decode(job->file, model, err);
@@ -85,7 +85,7 @@ static sps_status open_weights(import *job, const sps_import_options *options, s
     return copy_named(job, job->description, false, err);
 }
 
-static sps_status run_import(import *job, const sps_import_options *options, sps_model **model, sps_error *err) {
+static sps_status run_import(import_job *job, const sps_import_options *options, sps_model **model, sps_error *err) {
     if (!options->weights)
         return sps_invalid(err, "no weights were given (--model)");
     if (options->config) {
@@ -102,7 +102,7 @@ static sps_status run_import(import *job, const sps_import_options *options, sps
 }
 
 sps_status sps_model_import(const sps_import_options *options, sps_model **model, sps_error *err) {
-import job = {0 };
+    import_job job = {0};
     *model = NULL;
     const sps_status status = run_import(&job, options, model, err);
     json_decref(job.config);

@@ -11,9 +11,10 @@ typedef struct {
     sps_builder builder;
     json_t *classes;
     double range[6];
-    int grid[2];   /* x, y */
-    sps_name last; /* the latest node */
-    int channels;  /* of that node */
+    int grid[2];    /* x, y */
+    sps_name last;  /* the latest node */
+    int channels;   /* of that node */
+    int extents[2]; /* of the backbone's output */
 } sps_openpcdet;
 
 typedef sps_status sps_openpcdet_section(sps_openpcdet *model, const json_t *section, sps_error *err);

@@ -118,9 +118,33 @@ static sps_name add_upsampler(sps_builder *builder, const backbone *net, int ind
     return add_layer(builder, input, sequence.text, 0, "conv2d", conv_settings(channels, stride, stride, 0));
 }
 
+static int scaled_extent(const backbone *net, int upsampler, int extent) {
+    const double scale = upsampler < net->upsamplers ? net->scales[upsampler] : 1;
+    return scale >= 1 ? extent * (int)scale : extent / (int)nearbyint(1 / scale);
+}
+
+static sps_status find_extents(sps_openpcdet *model, const backbone *net, sps_error *err) {
+    for (int axis = 0; axis < 2; axis++) {
+        int extent = model->grid[axis];
+        for (int block = 0; block < net->blocks; block++) {
+            extent = SPS_CEIL_DIV(extent, net->strides[block]);
+            const int branch = scaled_extent(net, block, extent);
+            if (block > 0 && branch != model->extents[axis])
+                return sps_invalid(err,
+                                   "POINT_CLOUD_RANGE and VOXEL_SIZE give %d cells along %c, which LAYER_STRIDES and "
+                                   "UPSAMPLE_STRIDES turn into branches of %d and %d",
+                                   model->grid[axis], "xy"[axis], model -> extents[axis], branch);
+            model->extents[axis] = branch;
+        }
+        model->extents[axis] = scaled_extent(net, net->blocks, model->extents[axis]);
+    }
+    return SPS_OK;
+}
+
 sps_status sps_openpcdet_backbone(sps_openpcdet *model, const json_t *section, sps_error *err) {
     backbone net = {0};
     SPS_TRY(read_backbone(&net, section, err));
+    SPS_TRY(find_extents(model, &net, err));
     sps_builder *builder = &model->builder;
     json_t *branches = json_array();
     int joined = 0;

@@ -43,10 +43,10 @@ static sps_status add_anchors(sps_openpcdet *model, const anchor_set *set, int l
     double origin[2], step[2];
     for (int axis = 0; axis < 2; axis++) {
         /* Unless centred, the first and last anchors stand on the range's very edges. */
-        const int gaps = model->grid[axis] / set->stride - !set->centered;
-        if (gaps < 1)
-            return sps_invalid(err, "feature_map_stride: %d is too coarse for a grid of %d", set->stride,
-                               model->grid[axis]);
+        const int gaps = model->extents[axis] - !set->centered;
+        if (model->grid[axis] / set->stride != model->extents[axis] || gaps < 1)
+            return sps_invalid(err, "feature_map_stride: %d gives %d anchors along %c, but the backbone gives %d cells",
+                               set->stride, model->grid[axis] / set->stride, "xy"[axis], model -> extents[axis]);
         step[axis] = (double)((float)model->range[axis + 3] - (float)model->range[axis]) / gaps;
         origin[axis] = (float)model->range[axis] + (set->centered ? step[axis] / 2 : 0);
     }
@@ -80,10 +80,10 @@ static sps_status read_anchors(sps_openpcdet *model, const json_t *entries, head
         }
     }
     out->anchors = (int)json_array_size(anchors);
-    const int stride = SPS_MAX(set.stride, 1);
+
     sps_builder_merge(
         &model->builder, out->decoding,
-        json_pack("{s[ii] si}", "grid", model->grid[1] / stride, model->grid[0] / stride, "layers", set.bottom_count));
+        json_pack("{s[ii] si}", "grid", model->extents[1], model->extents[0], "layers", set.bottom_count));
     return SPS_OK;
 }
 

@@ -186,15 +186,15 @@ static sps_status pop(machine *vm, int objects, object_list *popped, sps_error *
 static sps_status add_items(machine *vm, sps_py *object, object_list more, sps_error *err) {
     if (more.count == 0)
         return SPS_OK;
-    if (!object->items || object->length + more.count > object->capacity) {
+    if (!object->items || more.count > object->capacity - object->length) {
         sps_py **old = object->items;
         object->capacity = 2 * object->length + more.count;
         SPS_TRY(SPS_RESERVE(vm->arena, object->items, object->capacity, err));
         if (old)
             memcpy(object->items, old, object->length * sizeof(sps_py *));
     }
-    for (size_t i = 0; i < more.count; i++)
-        object->items[object->length++] = more.items[i];
+    memcpy(object->items + object->length, more.items, more.count * sizeof(sps_py *));
+    object->length += more.count;
     return SPS_OK;
 }
 

@@ -20,14 +20,22 @@ typedef struct {
     bool found;
 } matrix;
 
-static sps_status read_numbers(matrix *wanted, char **rest, sps_error *err) {
+static size_t exponent_length(const char *number) {
+    return strlen(number) - strcspn(number, "eE");
+}
+
+static sps_status read_numbers(matrix *wanted, char **rest, bool ends_file, sps_error *err) {
     if (wanted->found)
         return sps_invalid(err, "%s occurs twice", wanted->name);
     int count = 0;
+    size_t shortest_exponent = SIZE_MAX;
     for (const char *word; (word = strtok_r(NULL, SEPARATORS, rest)); count++) {
         double number = 0;
         if (!sps_parse_number(word, strlen(word), &number) || !isfinite(number))
             return sps_invalid(err, "%s: got \"%.40s\", expected a number", wanted->name, word);
+        if (ends_file && count == 3 * wanted->columns - 1 && exponent_length(word) < shortest_exponent)
+            return sps_invalid(err, "is cut off within the last number of %s", wanted->name);
+        shortest_exponent = SPS_MIN(shortest_exponent, exponent_length(word));
         if (count < 3 * wanted->columns)
             wanted->value.matrix[count / wanted->columns][count % wanted->columns] = number;
     }
@@ -43,7 +51,7 @@ static sps_status parse(char *text, sps_camera *camera, sps_error *err) {
         const char *name = strtok_r(line, SEPARATORS, &rest);
         for (int i = 0; name && i < SPS_COUNT(matrices); i++)
             if (strcasecmp(name, matrices[i].name) == 0 || strcasecmp(name, matrices[i].tracking_name) == 0)
-                SPS_TRY(read_numbers(&matrices[i], &rest, err));
+                SPS_TRY(read_numbers(&matrices[i], &rest, !text, err));
     }
     for (int i = 0; i < SPS_COUNT(matrices); i++)
         if (!matrices[i].found)

@@ -52,13 +52,13 @@ static sps_status write_jsonl(FILE *stream, const char *source, const sps_detect
     int failed = 0;
     for (int i = 0; i < found->count; i++)
         failed |= json_array_append_new(boxes, box_json(&found->boxes[i], tilted));
-    json_t *line =
-        json_pack("{so sI s{sI sI sI sI sI} so sf so}", "source", text_json(source), "points",
-                  (json_int_t)found->points, "dropped", "non_finite", (json_int_t)dropped.non_finite, "no_return",
-                  (json_int_t)dropped.no_return, "out_of_view", (json_int_t)dropped.out_of_view, "out_of_range",
-                  (json_int_t)dropped.out_of_range, "over_capacity", (json_int_t)dropped.over_capacity,
-                  "intensity_range", range.min < range.max ? json_pack("[ff]", range.min, range.max) : json_null(),
-                  "ms", nearbyint(found->ms * 1e3) / 1e3, "boxes", boxes);
+    json_t *line = json_pack(
+        "{so sI s{sI sI sI sI sI} so sI sf so}", "source", text_json(source), "points", (json_int_t)found->points,
+        "dropped", "non_finite", (json_int_t)dropped.non_finite, "no_return", (json_int_t)dropped.no_return,
+        "out_of_view", (json_int_t)dropped.out_of_view, "out_of_range", (json_int_t)dropped.out_of_range,
+        "over_capacity", (json_int_t)dropped.over_capacity, "intensity_range",
+        range.min < range.max ? json_pack("[ff]", range.min, range.max) : json_null(), "intensity_clamped",
+        (json_int_t)found->intensity_clamped, "ms", nearbyint(found->ms * 1e3) / 1e3, "boxes", boxes);
     char *text = failed ? NULL : json_dumps(line, JSON_REAL_PRECISION(15));
     json_decref(line);
     SPS_TRY(SPS_ALLOCATED(text, err));
@@ -91,6 +91,8 @@ static void write_summary(FILE *stream, const char *source, const sps_detections
             fprintf(stream, ", %" PRId64 " %s", drops[i].count, drops[i].reason);
     if (found->intensity.min < found->intensity.max)
         fprintf(stream, "; intensity %g to %g", found->intensity.min, found->intensity.max);
+    if (found->intensity_clamped)
+        fprintf(stream, ", %" PRId64 " clamped", found->intensity_clamped);
     putc('\n', stream);
 }
 

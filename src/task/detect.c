@@ -60,7 +60,7 @@ sps_status sps_detect(sps_runner *runner, const sps_cloud *cloud, const sps_dete
         runner->boxes[i] = public_box((const sps_scored_box *)output->items + i, &plan->task, options.mounting);
     source.dropped.out_of_range = runner->run.out_of_range;
     source.dropped.over_capacity = runner->run.over_capacity;
-    *detections = (sps_detections){runner->boxes,  output->item_count, cloud->count,
-                                   source.dropped, source.intensity,   sps_now_ms() - start};
+    *detections = (sps_detections){runner->boxes,    output->item_count, cloud->count,        source.dropped,
+                                   source.intensity, source.clamped,     sps_now_ms() - start};
     return SPS_OK;
 }

@@ -6,10 +6,34 @@
 
 enum { CHUNK = 512, BYTE_MAX = 255 };
 
+static const double ROUNDING = 1.0001; /* how far rounding may have lifted a value above its range */
+
 typedef struct {
     double min, max;
     int64_t fractions, larger; /* values within (0, 1), and from 1 on */
 } survey;
+
+/* Drivers put anything into the intensity of a lost beam, and such a point is dropped anyway. */
+static void blank_lost_points(const sps_cloud *cloud, int64_t first, int count, double *values) {
+    double sizes[CHUNK] = {0}, coordinates[CHUNK];
+    for (int axis = 0; axis < 3; axis++) {
+        const sps_field *field = sps_cloud_field(cloud, (char[]){"xyz"[axis], 0});
+        if (!field)
+            return;
+        sps_cloud_read(cloud, field, first, count, coordinates);
+        for (int i = 0; i < count; i++)
+            sizes[i] += fabs(coordinates[i]);
+    }
+    for (int i = 0; i < count; i++)
+        values[i] = sizes[i] > 0 && isfinite(sizes[i]) ? values[i] : 0;
+}
+
+static bool all_within_unit(const double *values, int count) {
+    int outside = 0;
+    for (int i = 0; i < count; i++)
+        outside += (values[i] < 0) | (values[i] > 1);
+    return outside == 0;
+}
 
 static survey survey_values(const sps_cloud *cloud, const sps_field *field) {
     survey seen = {0};
@@ -17,6 +41,8 @@ static survey survey_values(const sps_cloud *cloud, const sps_field *field) {
     for (int64_t first = 0; first < cloud->count; first += CHUNK) {
         const int count = (int)SPS_MIN(cloud->count - first, CHUNK);
         sps_cloud_read(cloud, field, first, count, values);
+        if (!all_within_unit(values, count))
+            blank_lost_points(cloud, first, count, values);
         for (int i = 0; i < count; i++) {
             const double value = isfinite(values[i]) ? values[i] : 0;
             seen.min = SPS_MIN(seen.min, value);
@@ -34,17 +60,23 @@ sps_status sps_cloud_find_intensity(const sps_cloud *cloud, sps_intensity_range 
     SPS_TRY(sps_cloud_check(cloud, err));
     SPS_TRY(sps_cloud_require(cloud, "intensity", &field, err));
     const survey seen = survey_values(cloud, field);
-    if (seen.min < 0 || seen.max > BYTE_MAX)
+    if (seen.min < 0)
+        return sps_invalid(err,
+                           "intensity reaches %g: either the points have other fields than assumed, or its range needs "
+                           "--intensity-range",
+                           seen.min);
+    if (seen.max > BYTE_MAX * ROUNDING)
         return sps_invalid(
             err, "intensity reaches %g, so its range is neither 0-1 nor 0-255; give it with --intensity-range",
-            seen.min < 0 ? seen.min : seen.max);
+            seen.max);
+    const bool beyond_unit = seen.max > ROUNDING;
     /* Mostly fractions with a few bright returns above 1: dividing by 255 would silently blank the channel. */
-    if (seen.max > 1 && seen.fractions > seen.larger)
+    if (beyond_unit && seen.fractions > seen.larger)
         return sps_invalid(
             err, "intensity is mostly below 1 but reaches %g, so its range is unclear; give it with --intensity-range",
             seen.max);
     if (seen.max > 0)
-        range->max = seen.max > 1 || sps_dtype_is_integer(field->dtype) ? BYTE_MAX : 1;
+        range->max = beyond_unit || sps_dtype_is_integer(field->dtype) ? BYTE_MAX : 1;
     return SPS_OK;
 }
 
@@ -61,13 +93,18 @@ sps_status sps_settle_intensity(const sps_cloud *cloud, sps_intensity_convention
     return SPS_OK;
 }
 
-void sps_convert_intensity(double *values, int count, sps_intensity_range range, sps_intensity_convention convention) {
+int sps_convert_intensity(double *values, int count, sps_intensity_range range, sps_intensity_convention convention) {
     if (range.min == range.max)
-        return;
+        return 0;
     const double full = convention == SPS_INTENSITY_BYTE ? BYTE_MAX : 1, scale = full / (range.max - range.min);
+    const double highest = convention == SPS_INTENSITY_TANH ? INFINITY : full;
+    int clamped = 0;
     for (int i = 0; i < count; i++) {
-        const double scaled = SPS_MAX((values[i] - range.min) * scale, 0);
-        if (isfinite(values[i]))
-            values[i] = convention == SPS_INTENSITY_TANH ? tanh(scaled) : SPS_MIN(scaled, full);
+        if (!isfinite(values[i]))
+            continue;
+        const double scaled = (values[i] - range.min) * scale, within = SPS_MIN(SPS_MAX(scaled, 0), highest);
+        clamped += (scaled < 0) | (scaled > highest * ROUNDING);
+        values[i] = convention == SPS_INTENSITY_TANH ? tanh(within) : within;
     }
+    return clamped;
 }

@@ -45,7 +45,7 @@ bool sps_point_source_read(void *context, sps_point_batch *batch) {
     for (int f = 3; f < source->task->field_count; f++) {
         sps_cloud_read(source->cloud, source->fields[f], source->next, count, other);
         if (f == source->intensity_index)
-            sps_convert_intensity(other, count, source->intensity, source->task->intensity);
+            source->clamped += sps_convert_intensity(other, count, source->intensity, source->task->intensity);
         for (int i = 0; i < count; i++) {
             batch->features[f][i] = (float)other[i];
             finite[i] &= fabsf(batch->features[f][i]) <= FLT_MAX;

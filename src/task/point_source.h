@@ -12,7 +12,7 @@ typedef struct {
     const sps_field *fields[SPS_MAX_POINT_FEATURES];
     int intensity_index; /* among the model's fields, or -1 */
     sps_intensity_range intensity;
-    int64_t next;
+    int64_t next, clamped;
     sps_dropped dropped;
 } sps_point_source;
 

@@ -67,7 +67,9 @@ def test_boxes_equal_the_oracles(tmp_path, name):
         (f"{VOXELS}.VOXEL_SIZE", [0, 0.25, 4]),
         (f"{VOXELS}.VOXEL_SIZE", [0.002, 0.002, 4]),
         (f"{BACKBONE}.LAYER_STRIDES", [2]),
+        (f"{ANCHORS}.0.feature_map_stride", 4),
         (f"{ANCHORS}.1.feature_map_stride", 4),
+        ("DATA_CONFIG.POINT_CLOUD_RANGE", [-4, -8, -3, 20.5, 8, 1]),
     ],
 )
 def test_settings_are_refused_by_name(case, path, value):
@@ -83,8 +85,6 @@ def test_settings_are_refused_by_name(case, path, value):
         ({f"{BACKBONE}.LAYER_NUMS": [1, 3]}, "backbone_2d.blocks.1.10.weight is missing"),
         ({f"{BACKBONE}.LAYER_NUMS": [1, 1]}, "uses the tensor backbone_2d.blocks.1.7.weight"),
         ({f"{HEAD}.USE_DIRECTION_CLASSIFIER": ...}, "uses the tensor dense_head.conv_dir_cls"),
-        (head_stride(4), "got [32, 48, 4], expected [height(16), width(24)"),
-        ({"DATA_CONFIG.POINT_CLOUD_RANGE.3": 20.5}, "got [32, 50, 10], expected [height(32), width(49)"),
     ],
 )
 def test_a_config_that_contradicts_the_weights_is_refused(case, changes, cause):

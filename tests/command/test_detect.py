@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import subprocess
 
 import numpy as np
@@ -57,6 +58,16 @@ def test_the_intensity_range_is_settled_for_each_file(case):
     assert_same_boxes(frames[0]["boxes"], case.expected)
 
 
+def test_intensities_beyond_a_given_range_are_counted(case):
+    (frame,) = case.detect("--intensity-range", "0.25,0.5", case.scan)
+    assert frame["intensity_clamped"] == np.sum(np.abs(case.points[:, 3] - 0.375) > 0.125)
+
+
+def test_a_pipe_is_refused_without_waiting(case):
+    os.mkfifo(case.folder / "pipe.bin")
+    refused("detect", *case.args, case.folder / "pipe.bin", naming="pipe.bin: is a pipe")
+
+
 def test_names_stay_text(case):
     case.change({"CLASS_NAMES": ['Ca"r\\', "\x1b[2JPost"]})
     odd = case.save_scan('a"b\n\udcff.bin', case.points)
@@ -85,7 +96,12 @@ def test_a_sweep_with_its_calibration_equals_its_cropped_copy(case, size):
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [("R0_rect", "R1", "no line for R0_rect"), (" 0.003", "", "P2: got [11]"), ("600", "six", '"six"')],
+    [
+        ("R0_rect", "R1", "no line for R0_rect"),
+        (" 0.003", "", "P2: got [11]"),
+        ("600", "six", '"six"'),
+        ("0 -1 0 0 0 0 -1 -0.08 1 0 0 -0.27\n", "1e-01 " * 11 + "-2.7e-0", "cut off"),
+    ],
 )
 def test_damaged_calibrations(case, old, new, cause):
     (case.folder / "scan.txt").write_text(CALIBRATION.replace(old, new))
@@ -169,6 +185,8 @@ def test_profile_times_each_stage(case):
         "--image-size=10x10",
         "--model=again",
         "--unheard-of",
+        "--dump=",
+        "--score=10deg",
     ],
 )
 def test_bad_usage(case, option):

@@ -65,10 +65,10 @@ TEST(fields_go_by_name_with_any_type_offset_and_row_padding) {
 
 TEST(bad_points_are_dropped_and_counted) {
     fixture f = set_up();
-    add_point(&f, NAN, 0, 0, 0);
+    add_point(&f, NAN, 0, 0, 1e9F);
     add_point(&f, 1, 1, 1, INFINITY);
     add_point(&f, 0, 0, -INFINITY, 0);
-    add_point(&f, 0, -0.0F, 0, 0.5F);
+    add_point(&f, 0, -0.0F, 0, -1);
     add_point(&f, 1, 1, 2, 0);
     add_point(&f, 3e38F, 1, 0, 0);
     const sps_detections found = detect(f.opened, &f.cloud, NULL);

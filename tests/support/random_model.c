@@ -216,7 +216,8 @@ static void head(builder *b, const dense_stage *in) {
 random_model *make_random_model(int seed_value, int side, int min_channels, int max_channels) {
     seed((uint64_t)seed_value);
     builder b = {.made = scratch(1, sizeof *b.made), .nodes = json_array()};
-    const int blocks = random_int(1, 3), strides[3] = {random_int(1, 2), random_int(2, 3), 2};
+    const int drawn = random_int(1, 3), blocks = drawn < 2 ? 1 : SPS_MIN(drawn, 3),
+              strides[3] = {random_int(1, 2), random_int(2, 3), 2};
     int scales[3] = {1, strides[1], strides[1] * strides[2]};
     const int unit = strides[0] * scales[blocks - 1];
     /* One less than a multiple of the stride still gives branches of one size. */
@@ -224,8 +225,8 @@ random_model *make_random_model(int seed_value, int side, int min_channels, int 
     const int width = SPS_ROUND_UP(random_int(side, 3 * side / 2), unit) - random_int(0, strides[0] - 1);
     scatter_points(b.made, height, width);
 
-    const dense_stage *last = encoder(&b, random_int(1, 40), height, width), *branches[3] = {last};
-    for (int block = 0; block < SPS_MIN(blocks, 3); block++) {
+    const dense_stage *last = encoder(&b, random_int(1, 40), height, width), *branches[3] = {last, last, last};
+    for (int block = 0; block < blocks; block++) {
         last = relu(&b, norm(&b, conv(&b, NULL, last, random_int(min_channels, max_channels), 3, strides[block], 1)));
         for (int layers = random_int(1, 2); layers > 0; layers--)
             last = same_size_layer(&b, last);
