@@ -33,9 +33,9 @@ static void cut(const polygon *from, int axis, double sign, double limit, polygo
 }
 
 double sps_footprint_overlap(const sps_footprint *a, const sps_footprint *b) {
-    const double dx = b->x - a->x, dy = b->y - a->y, reach = a->radius + b->radius;
-    if (dx * dx + dy * dy >= reach * reach)
+    if (!sps_footprints_near(a, b))
         return 0;
+    const double dx = b->x - a->x, dy = b->y - a->y;
     /* In a's own frame its sides are bounds on one coordinate each. */
     const double x = dx * a->cos + dy * a->sin, y = dy * a->cos - dx * a->sin;
     const double c = b->cos * a->cos + b->sin * a->sin, s = b->sin * a->cos - b->cos * a->sin;

@@ -1,5 +1,5 @@
 /* DATA_CONFIG: the points' fields and how they become pillars. */
-#include <string.h>
+#include <strings.h>
 
 #include "graph/task_settings.h"
 #include "import/openpcdet.h"
@@ -33,7 +33,7 @@ static sps_status read_intensity(sps_openpcdet *model, const json_t *section, sp
     const char *dataset = NULL, *convention = "raw";
     SPS_TRY(sps_json_string(section, "DATASET", &dataset, err));
     for (int i = 0; i < SPS_COUNT(KNOWN); i++)
-        if (strcmp(dataset, KNOWN[i].dataset) == 0)
+        if (strcasecmp(dataset, KNOWN[i].dataset) == 0)
             convention = KNOWN[i].convention;
     if (json_object_get(section, "INTENSITY_CONVENTION")) {
         SPS_TRY(sps_json_choice(section, "INTENSITY_CONVENTION", SPS_INTENSITY_CONVENTIONS, NULL, err));

@@ -174,12 +174,13 @@ static sps_status push_signed(machine *vm, sps_bytes bytes, sps_error *err) {
 
 /* Takes objects off the stack. They stay readable there until the next push. */
 static sps_status pop(machine *vm, int objects, object_list *popped, sps_error *err) {
-    if (objects == TO_MARK ? vm->mark_count == 0 || vm->marks[vm->mark_count - 1] > vm->stack.count
-                           : (size_t)objects > vm->stack.count)
+    size_t count = (size_t)objects;
+    if (objects == TO_MARK)
+        count = vm->mark_count > 0 ? vm->stack.count - vm->marks[--vm->mark_count] : SIZE_MAX;
+    if (count > vm->stack.count)
         return damaged(vm, err);
-    popped->count = objects == TO_MARK ? vm->stack.count - vm->marks[--vm->mark_count] : (size_t)objects;
-    vm->stack.count -= popped->count;
-    popped->items = popped->count ? vm->stack.items + vm->stack.count : NULL;
+    vm->stack.count -= count;
+    *popped = (object_list){vm->stack.items + vm->stack.count, count};
     return SPS_OK;
 }
 
@@ -266,6 +267,7 @@ static sps_status perform(machine *vm, const opcode *op, const argument *arg, sp
 }
 
 static sps_status run(machine *vm, sps_py **root, sps_error *err) {
+    SPS_TRY(SPS_GROW(vm->stack.items, vm->stack.capacity, 1, err));
     for (int operations = 0; operations < MAX_OPERATIONS; operations++) {
         sps_bytes code;
         SPS_TRY(take(vm, 1, &code, err));

@@ -40,6 +40,12 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
     return SPS_OK;
 }
 
+/* A logit below which no score reaches `score`, however it is rounded. */
+static float logit_bound(float score) {
+    const double nearly = 0.9999 * score;
+    return (float)log(nearly / (1 - nearly));
+}
+
 static bool is_better(sps_candidate a, sps_candidate b) {
     return a.score > b.score || (a.score == b.score && a.anchor < b.anchor);
 }
@@ -63,6 +69,7 @@ static void offer(selection *best, sps_candidate candidate) {
         best->heap[at] = candidate;
     } else if (is_better(candidate, best->heap[0])) {
         replace_worst(best->heap, best->count, candidate);
+        best->min_logit = logit_bound(best->heap[0].score);
     }
 }
 
@@ -96,7 +103,7 @@ static void offer_stored(selection *best, int threads) {
     const sps_sites *sites = &best->logits->sites;
     sps_parallel_blocks(threads, sites->count, SCREEN_BLOCK / 2, SCREEN_BLOCK, screen_rows, best);
     for (int row = 0; row < sites->count; row++) {
-        if (best->promising[row]) {
+        if (best->promising[row] && is_promising(best, sps_value_row(best->logits, row))) { /* the bound rises */
             sps_cell cell;
             sps_sites_list(sites, row, 1, &cell);
             offer_cell(best, cell.y, cell.x, sps_value_row(best->logits, row));
@@ -121,9 +128,9 @@ static void offer_background(selection *best) {
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
     const sps_anchor_selection *params = step->node->params;
     const float min_score = isnan(context->min_score) ? params->min_score : context->min_score;
-    const double nearly = 0.9999 * min_score; /* a bound on logits that rounding cannot make too strict */
+
     selection best = {
-        step->node, inputs[0], context->kernels, min_score, (float)log(nearly / (1 - nearly)), context->shared_scratch,
+        step->node, inputs[0], context->kernels, min_score, logit_bound(min_score), context->shared_scratch,
         out->items, 0};
     if (context->pillars > 0) { /* a scan without points has no boxes, whatever the background scores */
         offer_stored(&best, context->threads);

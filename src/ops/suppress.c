@@ -22,6 +22,13 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
     return SPS_OK;
 }
 
+static bool is_suppressed(const sps_footprint *box, const sps_footprint *better, int count, double max_iou) {
+    for (int i = 0; i < count; i++)
+        if (sps_footprints_near(&better[i], box) && sps_footprint_iou(&better[i], box) > max_iou)
+            return true;
+    return false;
+}
+
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
     const suppression *params = step->node->params;
     const sps_scored_box *boxes = inputs[0]->items;
@@ -31,10 +38,7 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     for (int i = 0; i < inputs[0]->item_count && count < step->node->type.max_items; i++) {
         const sps_scored_box *box = &boxes[i];
         footprints[count] = sps_footprint_of(box->center[0], box->center[1], box->size[0], box->size[1], box->yaw);
-        int better = 0;
-        while (better < count && !(sps_footprint_iou(&footprints[better], &footprints[count]) > params->max_iou))
-            better++;
-        if (better == count)
+        if (!is_suppressed(&footprints[count], footprints, count, params->max_iou))
             kept[count++] = *box;
     }
     out->item_count = count;

@@ -5,27 +5,27 @@
 
 #include "base/arith.h"
 
-static uint32_t bits_of(float value) {
+static inline uint32_t bits_of(float value) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits;
 }
 
-static float float_of(uint32_t bits) {
+static inline float float_of(uint32_t bits) {
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
 }
 
-static float from_f16(uint16_t half) {
+static inline float from_f16(uint16_t half) {
     const uint32_t magnitude = half & 0x7fffU;
     const uint32_t normal = (magnitude << 13) + (magnitude >= 0x7c00 ? 0x70000000U : 0x38000000U);
     const uint32_t subnormal = bits_of((float)(int32_t)magnitude * 0x1p-24F);
     return float_of((uint32_t)(half & 0x8000U) << 16 | (magnitude < 0x400 ? subnormal : normal));
 }
 
-static uint16_t to_f16(double wide) {
-    const uint32_t bits = bits_of((float)wide), magnitude = bits & 0x7fffffffU;
+static inline uint16_t to_f16(float wide) {
+    const uint32_t bits = bits_of(wide), magnitude = bits & 0x7fffffffU;
     const uint32_t normal = (magnitude - 0x38000000U + 0xfffU + (magnitude >> 13 & 1)) >> 13;
     /* Adding 0.5 leaves units of 2^-24 in the low bits, rounded by the processor. */
     const uint32_t subnormal = bits_of(float_of(magnitude) + 0.5F) - bits_of(0.5F);
@@ -33,51 +33,59 @@ static uint16_t to_f16(double wide) {
     return (uint16_t)((bits >> 16 & 0x8000U) | (magnitude > 0x7f800000U ? 0x7e00U : finite));
 }
 
-static float from_bf16(uint16_t half) {
+static inline float from_bf16(uint16_t half) {
     return float_of((uint32_t)half << 16);
 }
 
-static uint16_t to_bf16(double wide) {
-    const uint32_t bits = bits_of((float)wide);
+static inline uint16_t to_bf16(float wide) {
+    const uint32_t bits = bits_of(wide);
     return (uint16_t)(isnan(wide) ? 0x7fc0U : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16);
 }
 
-/* Each type is loaded into doubles and stored from them. The first loop of each pair has a constant stride, which
- * lets the compiler vectorise it. */
-#define CONVERTERS(name, type, widen, narrow)                                                                  \
-    static inline void load_##name##_at(double *to, const char *from, ptrdiff_t stride, int count) {           \
-        for (int i = 0; i < count; i++) {                                                                      \
-            type value;                                                                                        \
-            memcpy(&value, from + i * stride, sizeof value);                                                   \
-            to[i] = (double)(widen);                                                                           \
-        }                                                                                                      \
-    }                                                                                                          \
-    static inline void store_##name##_at(char *restrict to, ptrdiff_t stride, const double *from, int count) { \
-        for (int i = 0; i < count; i++) {                                                                      \
-            const double value = from[i];                                                                      \
-            const type narrowed = (type)(narrow);                                                              \
-            memcpy(to + i * stride, &narrowed, sizeof narrowed);                                               \
-        }                                                                                                      \
-    }                                                                                                          \
-    static void load_##name(double *to, const char *from, ptrdiff_t stride, int count) {                       \
-        stride == sizeof(type) ? load_##name##_at(to, from, sizeof(type), count)                               \
-                               : load_##name##_at(to, from, stride, count);                                    \
-    }                                                                                                          \
-    static void store_##name(char *to, ptrdiff_t stride, const double *from, int count) {                      \
-        stride == sizeof(type) ? store_##name##_at(to, sizeof(type), from, count)                              \
-                               : store_##name##_at(to, stride, from, count);                                   \
+typedef void converter(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, int64_t count);
+
+/* Conversions are exact or correctly rounded, so every clone gives the same bits. */
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
+#define WIDE_VECTORS __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define WIDE_VECTORS
+#endif
+
+/* `result` is an expression of `value`. Constant strides let the compiler vectorise the first loop. */
+#define CONVERTER(name, To, From, result)                                                                          \
+    static inline void name##_one(char *to, const char *from) {                                                    \
+        From value;                                                                                                \
+        memcpy(&value, from, sizeof value);                                                                        \
+        const To converted = (To)(result);                                                                         \
+        memcpy(to, &converted, sizeof converted);                                                                  \
+    }                                                                                                              \
+    WIDE_VECTORS static void name(char *restrict to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, \
+                                  int64_t count) {                                                                 \
+        if (to_stride == sizeof(To) && from_stride == sizeof(From))                                                \
+            for (size_t i = 0; i < (size_t)count; i++)                                                             \
+                name##_one(to + i * sizeof(To), from + i * sizeof(From));                                          \
+        else                                                                                                       \
+            for (int64_t i = 0; i < count; i++)                                                                    \
+                name##_one(to + i * to_stride, from + i * from_stride);                                            \
     }
 
-#define INTEGER_CONVERTERS(name, type, min, max) \
-    CONVERTERS(name, type, value,                \
-               isnan(value)             ? 0      \
-               : value <= (double)(min) ? (min)  \
-               : value >= (double)(max) ? (max)  \
-                                        : (type)value)
+/* Each type converts directly to and from float and double; other pairs pass through doubles. */
+#define CONVERTERS(name, type, widen, narrow)        \
+    CONVERTER(name##_to_float, float, type, widen)   \
+    CONVERTER(name##_to_double, double, type, widen) \
+    CONVERTER(float_to_##name, type, float, narrow)  \
+    CONVERTER(double_to_##name, type, double, narrow)
+
+#define INTEGER_CONVERTERS(name, type, min, max)           \
+    CONVERTERS(name, type, value,                          \
+               isnan(value)                        ? 0     \
+               : value <= (__typeof__(value))(min) ? (min) \
+               : value >= (__typeof__(value))(max) ? (max) \
+                                                   : (type)value)
 
 CONVERTERS(f32, float, value, value)
-CONVERTERS(f16, uint16_t, from_f16(value), to_f16(value))
-CONVERTERS(bf16, uint16_t, from_bf16(value), to_bf16(value))
+CONVERTERS(f16, uint16_t, from_f16(value), to_f16((float)value))
+CONVERTERS(bf16, uint16_t, from_bf16(value), to_bf16((float)value))
 CONVERTERS(f64, double, value, value)
 INTEGER_CONVERTERS(i8, int8_t, INT8_MIN, INT8_MAX)
 INTEGER_CONVERTERS(u8, uint8_t, 0, UINT8_MAX)
@@ -88,18 +96,22 @@ INTEGER_CONVERTERS(u32, uint32_t, 0, UINT32_MAX)
 INTEGER_CONVERTERS(i64, int64_t, INT64_MIN, INT64_MAX)
 INTEGER_CONVERTERS(u64, uint64_t, 0, UINT64_MAX)
 
+#define TYPE(label, name, size)                             \
+    {                                                       \
+        label, size, {name##_to_float, name##_to_double}, { \
+            float_to_##name, double_to_##name               \
+        }                                                   \
+    }
+
 static const struct {
     const char *name;
     size_t size;
-    void (*load)(double *to, const char *from, ptrdiff_t stride, int count);
-    void (*store)(char *to, ptrdiff_t stride, const double *from, int count);
+    converter *widen[2], *narrow[2]; /* for float, then for double */
 } TYPES[SPS_DTYPE_COUNT] = {
-    [SPS_F32] = {"F32", 4, load_f32, store_f32},     [SPS_F16] = {"F16", 2, load_f16, store_f16},
-    [SPS_BF16] = {"BF16", 2, load_bf16, store_bf16}, [SPS_F64] = {"F64", 8, load_f64, store_f64},
-    [SPS_I8] = {"I8", 1, load_i8, store_i8},         [SPS_U8] = {"U8", 1, load_u8, store_u8},
-    [SPS_I16] = {"I16", 2, load_i16, store_i16},     [SPS_U16] = {"U16", 2, load_u16, store_u16},
-    [SPS_I32] = {"I32", 4, load_i32, store_i32},     [SPS_U32] = {"U32", 4, load_u32, store_u32},
-    [SPS_I64] = {"I64", 8, load_i64, store_i64},     [SPS_U64] = {"U64", 8, load_u64, store_u64},
+    [SPS_F32] = TYPE("F32", f32, 4), [SPS_F16] = TYPE("F16", f16, 2), [SPS_BF16] = TYPE("BF16", bf16, 2),
+    [SPS_F64] = TYPE("F64", f64, 8), [SPS_I8] = TYPE("I8", i8, 1),    [SPS_U8] = TYPE("U8", u8, 1),
+    [SPS_I16] = TYPE("I16", i16, 2), [SPS_U16] = TYPE("U16", u16, 2), [SPS_I32] = TYPE("I32", i32, 4),
+    [SPS_U32] = TYPE("U32", u32, 4), [SPS_I64] = TYPE("I64", i64, 8), [SPS_U64] = TYPE("U64", u64, 8),
 };
 
 size_t sps_dtype_size(sps_dtype dtype) {
@@ -149,14 +161,19 @@ void sps_cast_row(void *to, sps_dtype to_type, ptrdiff_t to_stride, const void *
     enum { CHUNK = 256 };
     if (to_type == from_type) {
         move_row(to, to_stride, from, from_stride, count, TYPES[to_type].size);
+    } else if (to_type == SPS_F32 || to_type == SPS_F64) {
+        TYPES[from_type].widen[to_type == SPS_F64](to, to_stride, from, from_stride, count);
+    } else if (from_type == SPS_F32 || from_type == SPS_F64) {
+        TYPES[to_type].narrow[from_type == SPS_F64](to, to_stride, from, from_stride, count);
     } else if (to_type >= SPS_I64 && from_type >= SPS_I64) {
         change_sign_row(to, to_stride, from, from_stride, count, to_type == SPS_I64 ? INT64_MAX : 0);
     } else {
         double wide[CHUNK];
         for (int64_t done = 0; done < count; done += CHUNK) {
             const int length = (int)SPS_MIN(count - done, CHUNK);
-            TYPES[from_type].load(wide, (const char *)from + done * from_stride, from_stride, length);
-            TYPES[to_type].store((char *)to + done * to_stride, to_stride, wide, length);
+            TYPES[from_type].widen[1]((char *)wide, sizeof *wide, (const char *)from + done * from_stride, from_stride,
+                                      length);
+            TYPES[to_type].narrow[1]((char *)to + done * to_stride, to_stride, (char *)wide, sizeof *wide, length);
         }
     }
 }

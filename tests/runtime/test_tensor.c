@@ -110,6 +110,21 @@ static void check_half_format(sps_dtype dtype, int mantissa_bits, int bias) {
     }
 }
 
+TEST(small_numbers_survive_every_pair_of_types) {
+    const sps_tensor start = counting(SPS_SHAPE(6, 100));
+    for (int i = 0; i < 600; i++)
+        ((int32_t *)start.data)[i] %= 127;
+    for (int pair = 0; pair < SPS_DTYPE_COUNT * SPS_DTYPE_COUNT; pair++) {
+        const sps_tensor first = sps_tensor_view(scratch(600, 8), (sps_dtype)(pair / SPS_DTYPE_COUNT), start.shape);
+        const sps_tensor second = sps_tensor_view(scratch(600, 8), (sps_dtype)(pair % SPS_DTYPE_COUNT), start.shape),
+                         end = counting(start.shape);
+        assert_ok(sps_tensor_cast(&first, &start, 1, &err));
+        assert_ok(sps_tensor_cast(&second, &first, 1, &err));
+        assert_ok(sps_tensor_cast(&end, &second, 1, &err));
+        assert_memory_equal(end.data, start.data, sizeof(int32_t[600]));
+    }
+}
+
 TEST(halves_round_to_nearest_even) {
     check_half_format(SPS_F16, 10, 15);
     check_half_format(SPS_BF16, 7, 127);
@@ -127,6 +142,10 @@ TEST(integers_truncate_and_saturate) {
             cast_one(&stored, dtype, &value, SPS_F64);
             cast_one(&value, SPS_F64, &stored, dtype);
             assert_near(value, expected[i], 0);
+            float single = (float)values[i];
+            uint64_t again = 0;
+            cast_one(&again, dtype, &single, SPS_F32);
+            assert_true(again == stored);
         }
     }
     int64_t exact = INT64_MAX - 1;
@@ -199,6 +218,7 @@ int main(void) {
         CASE(layouts_convert_by_the_meaning_of_axes),
         CASE(permuting_slices_moves_each_element),
         CASE(strides_may_repeat_reverse_and_misalign),
+        CASE(small_numbers_survive_every_pair_of_types),
         CASE(halves_round_to_nearest_even),
         CASE(integers_truncate_and_saturate),
         CASE(shares_of_a_window_visit_each_position_once),
