@@ -33,15 +33,15 @@ target_link_libraries(sparsight PRIVATE PkgConfig::JANSSON OpenMP::OpenMP_C Thre
 include(cmake/kernels.cmake)
 
 if(NOT SPARSIGHT_RUNTIME_ONLY)
-    pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET yaml-0.1 libzip)
-    sparsight_sources(formats src/io src/import)
+    pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET yaml-0.1 libzip liblzf libzstd liblz4 libdeflate sqlite3)
+    sparsight_sources(formats src/io src/io/formats src/io/recordings src/io/results src/io/writers src/import)
     target_sources(sparsight PRIVATE ${formats})
-    target_link_libraries(sparsight PRIVATE PkgConfig::FORMATS)
+    target_link_libraries(sparsight PRIVATE PkgConfig::FORMATS ${CMAKE_DL_LIBS})
 
-    sparsight_sources(cli cli)
-    add_executable(sparsight_cli ${cli})
-    set_target_properties(sparsight_cli PROPERTIES OUTPUT_NAME sparsight)
-    target_link_libraries(sparsight_cli PRIVATE sparsight m)
+    add_subdirectory(cli)
+
+    add_executable(bench_read EXCLUDE_FROM_ALL bench/read.c)
+    target_link_libraries(bench_read PRIVATE sparsight)
 endif()
 
 if(SPARSIGHT_TESTS)

@@ -10,7 +10,7 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --bu
 check = cd $(1) && ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all test test-arm lint format bench clean
+.PHONY: all test test-arm lint format bench bench-tools bench-detect bench-read clean
 
 all:
 	@scripts/packages.sh build
@@ -19,6 +19,7 @@ all:
 test:
 	@scripts/packages.sh build test
 	@scripts/venv.sh tests/requirements.txt
+	@scripts/laszip.sh
 	$(call build,build,$(TEST_FLAGS))
 	$(call check,build)
 	$(call build,build/sanitize,$(TEST_FLAGS) -DSPARSIGHT_SANITIZE=ON)
@@ -44,10 +45,22 @@ format:
 	clang-format -i $(C_FILES)
 	$(PYTHON) -m ruff format .
 
-bench: all
+# One after the other, even under -j: two benchmarks would disturb each other.
+bench:
+	$(MAKE) bench-detect
+	$(MAKE) bench-read
+
+bench-tools: all
 	@scripts/packages.sh bench
 	@scripts/venv.sh bench/requirements.txt
+
+bench-detect: bench-tools
 	$(PYTHON) bench/detect.py $(BENCH)
+
+bench-read: bench-tools
+	@scripts/laszip.sh
+	cmake --build build --target bench_read
+	$(PYTHON) bench/read.py
 
 clean:
 	rm -rf build

@@ -20,8 +20,9 @@ int open_engine(const arguments *args, engine *opened) {
     int choice = 0;
     if (!choice_option(args, OPT_DEVICE, "cpu|cuda", &choice) ||
         !choice_option(args, OPT_PRECISION, "fp32|bf16|int8", &choice) ||
-        !count_option(args, OPT_THREADS, MAX_THREADS, &options.threads))
+        !count_option(args, OPT_THREADS, 1, MAX_THREADS, &options.threads))
         return EXIT_USAGE;
+    opened->threads = options.threads;
     sps_model *model = NULL;
     const int status = open_model(args, &model);
     if (status != EXIT_SUCCESS)

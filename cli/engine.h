@@ -10,6 +10,7 @@
 typedef struct {
     sps_plan *plan;
     sps_runner *runner;
+    int threads; /* 0 for all cores */
 } engine;
 
 /* Both give an exit status, and have printed the message if it is not 0. */

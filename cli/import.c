@@ -10,7 +10,7 @@ static int run(const arguments *args) {
         return usage_error(args, "--out is needed");
     if (args->input_count > 0)
         return usage_error(args, "unexpected argument %s", args->inputs[0]);
-    if (overwrites_input(args, out))
+    if (overwrites_input(args, NULL, out))
         return EXIT_USAGE;
     sps_model *model = NULL;
     sps_error err;

@@ -4,7 +4,8 @@
 
 #include "options.h"
 
-static const command *const COMMANDS[] = {&DETECT_COMMAND, &IMPORT_COMMAND, NULL};
+static const command *const COMMANDS[] = {&DETECT_COMMAND,  &EVAL_COMMAND,   &INFO_COMMAND,
+                                          &CONVERT_COMMAND, &IMPORT_COMMAND, NULL};
 
 static void print_overview(FILE *stream) {
     fputs("Usage: sparsight COMMAND [OPTION]... [INPUT]...\n\nRuns trained point-cloud networks.\n\nCommands:\n",

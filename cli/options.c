@@ -15,6 +15,14 @@ static const struct {
     [OPT_PRECISION] = {"precision", "NAME", "fp32"},
     [OPT_DEVICE] = {"device", "NAME", "cpu"},
     [OPT_THREADS] = {"threads", "N", "by default all cores"},
+    [OPT_FIELDS] = {"fields", "LIST", "the columns of a file that does not name them: x,y,z,intensity,ring:u16"},
+    [OPT_TOPIC] = {"topic", "NAME", "the topic of a recording that has several"},
+    [OPT_FRAME] = {"frame", "N", "only this frame of a recording, counted from 0"},
+    [OPT_NO_INTENSITY] = {"no-intensity", NULL, "give the model 0 for every intensity; expect worse boxes"},
+    [OPT_PLOT] = {"plot", "FILE", "draw the results: a bird's-eye .png, or an .html page in 3D"},
+    [OPT_LABELS] = {"labels", "PATH", "the true boxes: a folder with a .txt file for each scan"},
+    [OPT_RESULTS] = {"results", "PATH", "a folder with a .txt file for each scan, or a .jsonl file"},
+    [OPT_IOU] = {"iou", "LIST", "the overlap that a match must exceed: 0.5, or Car=0.5,Post=0.25"},
     [OPT_CALIB] = {"calib", "FILE|DIR", "crop to the camera of a KITTI calibration; a folder is matched by file stem"},
     [OPT_IMAGE_SIZE] = {"image-size", "WxH", "that camera's image, by default 1242x375"},
     [OPT_TRANSFORM] = {"transform", "POSE",
@@ -71,7 +79,7 @@ int run_command(const command *chosen, int argc, char **argv) {
     }
     args.inputs = argv + optind;
     args.input_count = argc - optind;
-    return chosen->run(&args);
+    return finish_output(chosen->run(&args));
 }
 
 int usage_error(const arguments *args, const char *format, ...) {
@@ -85,7 +93,31 @@ int usage_error(const arguments *args, const char *format, ...) {
 }
 
 int failure(const sps_error *err) {
-    fprintf(stderr, "sparsight: %s\n", err->message);
+    fputs("sparsight: ", stderr);
+    print_text(stderr, err->message);
+    putc('\n', stderr);
+    return EXIT_FAILURE;
+}
+
+sps_status invalid(sps_error *err, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    vsnprintf(err->message, sizeof err->message, format, values);
+    va_end(values);
+    return SPS_INVALID;
+}
+
+int print_text(FILE *stream, const char *text) {
+    int length = 0;
+    for (; text[length]; length++)
+        putc((unsigned char)text[length] < ' ' || text[length] == '\x7f' ? '?' : text[length], stream);
+    return length;
+}
+
+int finish_output(int status) {
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    perror("sparsight: cannot write the output");
     return EXIT_FAILURE;
 }
 
@@ -137,9 +169,9 @@ bool number_option(const arguments *args, option_id option, double min, double m
     return bad_value(args, option, expected);
 }
 
-bool count_option(const arguments *args, option_id option, int max, int *value) {
+bool count_option(const arguments *args, option_id option, int min, int max, int *value) {
     double number = *value;
-    if (!number_option(args, option, 1, max, &number))
+    if (!number_option(args, option, min, max, &number))
         return false;
     *value = (int)number;
     return *value == number || bad_value(args, option, "a whole number");

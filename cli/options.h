@@ -2,6 +2,8 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
+#include <stdio.h>
+
 #include "sparsight/sparsight.h"
 
 enum { EXIT_USAGE = 2 };
@@ -13,13 +15,21 @@ typedef enum {
     OPT_PRECISION,
     OPT_DEVICE,
     OPT_THREADS,
+    OPT_FIELDS,
+    OPT_TOPIC,
+    OPT_FRAME,
     OPT_CALIB,
     OPT_IMAGE_SIZE,
     OPT_TRANSFORM,
     OPT_INTENSITY_RANGE,
+    OPT_NO_INTENSITY,
     OPT_SCORE,
     OPT_FORMAT,
     OPT_OUT,
+    OPT_PLOT,
+    OPT_LABELS,
+    OPT_RESULTS,
+    OPT_IOU,
     OPT_PROFILE,
     OPT_DUMP,
     OPTION_COUNT,
@@ -41,7 +51,7 @@ struct command {
     int (*run)(const arguments *args);
 };
 
-extern const command DETECT_COMMAND, IMPORT_COMMAND;
+extern const command DETECT_COMMAND, IMPORT_COMMAND, INFO_COMMAND, CONVERT_COMMAND, EVAL_COMMAND;
 
 /* Parses the words after the command's name and runs it. Gives the exit status. */
 int run_command(const command *chosen, int argc, char **argv);
@@ -49,13 +59,19 @@ int run_command(const command *chosen, int argc, char **argv);
 /* Both print a message and give the exit status. */
 int usage_error(const arguments *args, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int failure(const sps_error *err);
+/* Fills in a message, and gives SPS_INVALID. */
+sps_status invalid(sps_error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Prints users' text with its control characters as '?'. Gives its length. */
+int print_text(FILE *stream, const char *text);
+/* The exit status after a command's last output. */
+int finish_output(int status);
 /* A usage error that quotes an option's value. Gives false. */
 bool bad_value(const arguments *args, option_id option, const char *expected);
 
 /* The following leave their result alone if the option is absent, and print a usage error if they give false. */
 bool choice_option(const arguments *args, option_id option, const char *choices, int *index);
 bool number_option(const arguments *args, option_id option, double min, double max, double *value);
-bool count_option(const arguments *args, option_id option, int max, int *value);
+bool count_option(const arguments *args, option_id option, int min, int max, int *value);
 
 /* Reads up to `capacity` finite numbers, separated by commas or spaces. Those where a pose has its angles may end in
  * "deg". Gives their count, or -1. */

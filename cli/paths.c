@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 bool is_folder(const char *path) {
@@ -9,12 +10,32 @@ bool is_folder(const char *path) {
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
-path_buffer companion_path(const char *folder, const char *file, const char *suffix) {
-    const char *name = basename(file), *dot = strrchr(name, '.');
+bool ends_with(const char *path, const char *suffix) {
+    return strlen(path) >= strlen(suffix) && strcasecmp(path + strlen(path) - strlen(suffix), suffix) == 0;
+}
+
+path_buffer companion_path(const char *place, sps_frame_name name) {
     path_buffer path;
-    snprintf(path.text, sizeof path.text, "%s/%.*s.%s", folder, (int)(dot ? (size_t)(dot - name) : strlen(name)), name,
-             suffix);
+    snprintf(path.text, sizeof path.text, is_folder(place) ? "%s/%s.txt" : "%s%.0s", place, name.text);
     return path;
+}
+
+path_buffer numbered_path(const char *pattern, sps_frame_name name) {
+    const char *mark = strstr(pattern, "{}"), *dot = strrchr(basename(pattern), '.');
+    const char *cut = mark ? mark : dot ? dot : strchr(pattern, '\0');
+    path_buffer path;
+    snprintf(path.text, sizeof path.text, "%.*s%s%s%s", (int)(cut - pattern), pattern, mark ? "" : "_", name.text,
+             mark ? cut + 2 : cut);
+    return path;
+}
+
+sps_status make_parents(const char *path, sps_error *err) {
+    path_buffer folder;
+    snprintf(folder.text, sizeof folder.text, "%s", path);
+    for (size_t end = strlen(folder.text); end > 1 && folder.text[end - 1] == '/';)
+        folder.text[--end] = '\0';
+    *basename(folder.text) = '\0';
+    return make_folder(folder.text, err);
 }
 
 sps_status make_folder(const char *path, sps_error *err) {
@@ -22,11 +43,8 @@ sps_status make_folder(const char *path, sps_error *err) {
         end = strchrnul(end + 1, '/');
         path_buffer part;
         snprintf(part.text, sizeof part.text, "%.*s", (int)(end - path), path);
-        if (!is_folder(part.text) && mkdir(part.text, ACCESSPERMS) != 0) {
-            snprintf(err->message, sizeof err->message, "%.512s: cannot make the folder: %s", part.text,
-                     strerror(errno));
-            return SPS_IO_ERROR;
-        }
+        if (!is_folder(part.text) && mkdir(part.text, ACCESSPERMS) != 0)
+            return invalid(err, "%s: cannot make the folder: %s", part.text, strerror(errno));
     }
     return SPS_OK;
 }
@@ -36,14 +54,20 @@ static bool is_file(const char *path, const struct stat *file) {
     return path && stat(path, &info) == 0 && info.st_dev == file->st_dev && info.st_ino == file->st_ino;
 }
 
-bool overwrites_input(const arguments *args, const char *out) {
+bool overwrites_input(const arguments *args, const sps_inputs *inputs, const char *out) {
+    static const option_id READ[] = {OPT_MODEL, OPT_CONFIG, OPT_CALIB, OPT_LABELS};
     struct stat target;
-    if (!out || stat(out, &target) != 0 || !S_ISREG(target.st_mode))
+    if (!out || stat(out, &target) != 0 || !(S_ISREG(target.st_mode) || S_ISDIR(target.st_mode)))
         return false;
-    bool same = is_file(args->values[OPT_MODEL], &target) || is_file(args->values[OPT_CONFIG], &target) ||
-                is_file(args->values[OPT_CALIB], &target);
-    for (int i = 0; i < args->input_count; i++)
-        same |= is_file(args->inputs[i], &target);
+    bool same = false;
+    for (size_t i = 0; i < sizeof READ / sizeof *READ; i++)
+        same |= is_file(args->values[READ[i]], &target);
+    for (size_t i = 0; inputs && i < inputs->count; i++) {
+        /* A folder of results would replace text scans of the same names. */
+        const path_buffer result = companion_path(out, sps_name_frame(inputs->items[i].path, NULL));
+        struct stat replaced;
+        same |= stat(result.text, &replaced) == 0 && is_file(inputs->items[i].path, &replaced);
+    }
     if (same)
         usage_error(args, "%s is an input, and would be overwritten", out);
     return same;

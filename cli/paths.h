@@ -11,11 +11,16 @@ typedef struct {
 } path_buffer;
 
 bool is_folder(const char *path);
-/* "folder/STEM.suffix", where STEM is the name of `file` without its last extension. */
-path_buffer companion_path(const char *folder, const char *file, const char *suffix);
+bool ends_with(const char *path, const char *suffix);
+/* `place` itself, or if that is a folder, its file "NAME.txt". */
+path_buffer companion_path(const char *place, sps_frame_name name);
+/* The pattern with the name for its "{}", or else with "_NAME" before its extension. */
+path_buffer numbered_path(const char *pattern, sps_frame_name name);
+/* Makes the folders above a file. */
+sps_status make_parents(const char *path, sps_error *err);
 /* Makes the folder and those above it. */
 sps_status make_folder(const char *path, sps_error *err);
-/* Prints a usage error if `out` is one of the files that the command reads. */
-bool overwrites_input(const arguments *args, const char *out);
+/* Prints a usage error if `out` is one of the files or folders that the command reads. `inputs` may be NULL. */
+bool overwrites_input(const arguments *args, const sps_inputs *inputs, const char *out);
 
 #endif

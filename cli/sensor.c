@@ -42,19 +42,34 @@ static bool parse_image_size(const arguments *args, sensor *parsed) {
 }
 
 bool parse_sensor(const arguments *args, sensor *parsed) {
-    *parsed = (sensor){.is_mounted = args->values[OPT_TRANSFORM] != NULL, .calibration = args->values[OPT_CALIB]};
+    *parsed = (sensor){.is_mounted = args->values[OPT_TRANSFORM] != NULL,
+                       .ignores_intensity = args->values[OPT_NO_INTENSITY] != NULL,
+                       .calibration = args->values[OPT_CALIB]};
     return (!parsed->is_mounted || parse_mounting(args, &parsed->mounting)) &&
            (!args->values[OPT_INTENSITY_RANGE] || parse_intensity(args, &parsed->intensity)) &&
            (!args->values[OPT_IMAGE_SIZE] || parse_image_size(args, parsed));
 }
 
 sps_status read_camera(const sensor *parsed, const char *input, sps_camera *camera, sps_error *err) {
-    const path_buffer matched = companion_path(parsed->calibration, input, "txt");
-    const sps_status status =
-        sps_read_calibration(is_folder(parsed->calibration) ? matched.text : parsed->calibration, camera, err);
+    const path_buffer matched = companion_path(parsed->calibration, sps_name_frame(input, NULL));
+    const sps_status status = sps_read_calibration(matched.text, camera, err);
     if (parsed->image_width) {
         camera->width = parsed->image_width;
         camera->height = parsed->image_height;
     }
     return status;
+}
+
+sps_cloud sensor_cloud(const sensor *parsed, const sps_frame *frame, sps_intensity_range settled) {
+    static const float ZERO = 0;
+    sps_cloud cloud = frame->cloud;
+    cloud.intensity = parsed->intensity.min < parsed->intensity.max ? parsed->intensity : settled;
+    if (parsed->ignores_intensity) {
+        const sps_field *own = sps_cloud_field(&cloud, "intensity");
+        cloud.field_count += !own && cloud.field_count < SPS_MAX_FIELDS;
+        cloud.fields[own ? own - cloud.fields : cloud.field_count - 1] = (sps_field){"intensity", SPS_F32, &ZERO, 0};
+
+        cloud.intensity = (sps_intensity_range){0};
+    }
+    return cloud;
 }

@@ -4,11 +4,12 @@
 
 #include "options.h"
 
-#define SENSOR_OPTIONS OPT_CALIB, OPT_IMAGE_SIZE, OPT_TRANSFORM, OPT_INTENSITY_RANGE
+#define SENSOR_OPTIONS OPT_CALIB, OPT_IMAGE_SIZE, OPT_TRANSFORM, OPT_INTENSITY_RANGE, OPT_NO_INTENSITY
 
 typedef struct {
     bool is_mounted;
     sps_transform mounting;
+    bool ignores_intensity;
     sps_intensity_range intensity;
     const char *calibration; /* a file, a folder or NULL */
     int image_width, image_height;
@@ -18,5 +19,8 @@ typedef struct {
 bool parse_sensor(const arguments *args, sensor *parsed);
 /* The camera for one input; there must be a calibration. */
 sps_status read_camera(const sensor *parsed, const char *input, sps_camera *camera, sps_error *err);
+
+/* The frame's cloud as the model should see it. `settled` is the range that earlier frames of its file have shown. */
+sps_cloud sensor_cloud(const sensor *parsed, const sps_frame *frame, sps_intensity_range settled);
 
 #endif

@@ -14,6 +14,9 @@ typedef struct {
 /* Executes nothing that the files contain. */
 SPS_API sps_status sps_model_import(const sps_import_options *options, sps_model **model, sps_error *err);
 
+/* Gives JSON text for the caller to free. Of weights without their config, it lists the tensors. */
+SPS_API sps_status sps_describe_model(const sps_import_options *options, char **json, sps_error *err);
+
 SPS_END_DECLS
 
 #endif

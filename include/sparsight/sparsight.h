@@ -4,7 +4,7 @@
 
 #include "sparsight/detect.h"
 #include "sparsight/import.h"
-#include "sparsight/io.h"
+#include "sparsight/results.h"
 #include "sparsight/window.h"
 
 #endif

@@ -1,10 +1,13 @@
 #include "base/file.h"
 
-#include <stdbool.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/arith.h"
+#include "base/parallel.h"
 
 sps_status sps_open_input(const char *path, FILE **stream, size_t *size, sps_error *err) {
     struct stat info;
@@ -17,21 +20,42 @@ sps_status sps_open_input(const char *path, FILE **stream, size_t *size, sps_err
     return *stream ? SPS_OK : sps_io_failure("open", err);
 }
 
-static sps_status read_stream(FILE *stream, size_t size, sps_arena *arena, sps_bytes *content, sps_error *err) {
-    uint8_t *data = NULL;
-    SPS_TRY(SPS_RESERVE(arena, data, size + 1, err));
-    *content = (sps_bytes){data, fread(data, 1, size, stream)};
-    data[content->size] = 0;
-    return ferror(stream) ? sps_io_failure("read", err) : SPS_OK;
+typedef struct {
+    int descriptor;
+    uint8_t *data;
+    atomic_int problem; /* an errno */
+} read_job;
+
+static void read_block(void *context, int64_t begin, int count, int worker) {
+    (void)worker;
+    read_job *job = context;
+    for (ssize_t done = 0, got = 0; done < count && !job->problem; done += SPS_MAX(got, 0)) {
+        got = pread(job->descriptor, job->data + begin + done, (size_t)(count - done), begin + done);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            job->problem = got == 0 ? ENODATA : errno;
+    }
 }
 
-sps_status sps_read_file(const char *path, size_t limit, sps_arena *arena, sps_bytes *content, sps_error *err) {
+static sps_status read_stream(FILE *stream, size_t size, int threads, sps_arena *arena, sps_bytes *content,
+                              sps_error *err) {
+    enum { BLOCK = 16 << 20 };
+    read_job job = {.descriptor = fileno(stream)};
+    SPS_TRY(SPS_RESERVE(arena, job.data, size + 1, err));
+    job.data[size] = 0;
+    *content = (sps_bytes){job.data, size};
+    sps_parallel_blocks(threads, (int64_t)size, BLOCK / 4, BLOCK, read_block, &job);
+    errno = job.problem;
+    return job.problem ? sps_io_failure("read", err) : SPS_OK;
+}
+
+sps_status sps_read_file_with(int threads, const char *path, size_t limit, sps_arena *arena, sps_bytes *content,
+                              sps_error *err) {
     *content = (sps_bytes){0};
     FILE *stream = NULL;
     size_t size = 0;
     SPS_TRY(sps_open_input(path, &stream, &size, err));
     const sps_status status =
-        size <= limit ? read_stream(stream, size, arena, content, err)
+        size <= limit ? read_stream(stream, size, threads, arena, content, err)
                       : sps_unsupported(err, "has %zu bytes; the limit for such a file is %zu", size, limit);
     fclose(stream);
     return status;
@@ -45,6 +69,7 @@ sps_status sps_output_open(sps_output *output, const char *path, sps_error *err)
         output->stream = fopen(path, "wbe");
         return output->stream ? SPS_OK : sps_io_failure("write", err);
     }
+    output->replaces = exists;
     output->path = exists ? realpath(path, NULL) : strdup(path); /* a link keeps pointing at the new content */
     if (!output->path || asprintf(&output->temporary, "%s.partial", output->path) < 0) {
         output->temporary = NULL;
@@ -60,7 +85,7 @@ sps_status sps_output_open(sps_output *output, const char *path, sps_error *err)
 sps_status sps_output_close(sps_output *output, sps_status status, sps_error *err) {
     if (output->stream) {
         if (status == SPS_OK && (fflush(output->stream) != 0 || ferror(output->stream) ||
-                                 (output->temporary && fdatasync(fileno(output->stream)) != 0)))
+                                 (output->replaces && fdatasync(fileno(output->stream)) != 0)))
             status = sps_io_failure("write", err);
         if (fclose(output->stream) != 0 && status == SPS_OK)
             status = sps_io_failure("write", err);
@@ -73,4 +98,10 @@ sps_status sps_output_close(sps_output *output, sps_status status, sps_error *er
     free(output->temporary);
     *output = (sps_output){0};
     return status;
+}
+
+void sps_output_abandon(sps_output *output) {
+    free(output->temporary);
+    output->temporary = NULL;
+    sps_output_close(output, SPS_OK, NULL);
 }

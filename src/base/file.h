@@ -4,6 +4,7 @@
 #define SPS_BASE_FILE_H
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,16 +27,21 @@ typedef struct {
 sps_status sps_open_input(const char *path, FILE **stream, size_t *size, sps_error *err);
 
 /* Reads a regular file of at most `limit` bytes. A zero byte follows the content. */
-sps_status sps_read_file(const char *path, size_t limit, sps_arena *arena, sps_bytes *content, sps_error *err);
+sps_status sps_read_file_with(int threads, const char *path, size_t limit, sps_arena *arena, sps_bytes *content,
+                              sps_error *err);
+#define sps_read_file(...) sps_read_file_with(1, __VA_ARGS__)
 
 typedef struct {
     FILE *stream;
     char *path, *temporary;
+    bool replaces; /* then the content must reach the disk before the name does */
 } sps_output;
 
 /* Opens "path.partial" for writing. A device or pipe, which cannot be renamed over, is opened itself. */
 sps_status sps_output_open(sps_output *output, const char *path, sps_error *err);
 /* If `status` is SPS_OK and every write succeeded, renames the file into place; else removes it. */
 sps_status sps_output_close(sps_output *output, sps_status status, sps_error *err);
+/* Closes the file and leaves it under its temporary name. */
+void sps_output_abandon(sps_output *output);
 
 #endif

@@ -46,6 +46,10 @@ void sps_model_free(sps_model *model) {
     free(model);
 }
 
+bool sps_describes_model(const json_t *metadata) {
+    return json_object_get(metadata, METADATA_KEY);
+}
+
 static sps_status parse_description(const json_t *metadata, json_t **description, sps_error *err) {
     const char *text = json_string_value(json_object_get(metadata, METADATA_KEY));
     if (!text)
@@ -60,7 +64,7 @@ sps_status sps_model_decode(sps_bytes file, sps_model **model, sps_error *err) {
     sps_weights stored = {0}, weights = {0};
     json_t *metadata = NULL, *description = NULL;
     sps_status status = sps_safetensors_parse(file, &stored, &metadata, err);
-    for (size_t i = 0; i < stored.count && status == SPS_OK && json_object_get(metadata, METADATA_KEY); i++)
+    for (size_t i = 0; i < stored.count && status == SPS_OK && sps_describes_model(metadata); i++)
         status = sps_weights_add_copy(&weights, stored.items[i].name, &stored.items[i].tensor, err);
     if (status == SPS_OK)
         status = parse_description(metadata, &description, err);

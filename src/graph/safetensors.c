@@ -85,6 +85,17 @@ static size_t byte_size(const sps_tensor *tensor) {
     return (size_t)sps_shape_count(tensor->shape) * sps_dtype_size(tensor->dtype);
 }
 
+json_t *sps_shape_json(sps_shape shape) {
+    json_t *list = json_array();
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (json_array_append_new(list, json_integer(shape.dims[axis])) != 0) {
+            json_decref(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
 /* NULL when out of memory. */
 static char *header_text(const sps_weights *weights, json_t *metadata) {
     json_t *header = json_pack("{sO}", METADATA, metadata);
@@ -92,9 +103,7 @@ static char *header_text(const sps_weights *weights, json_t *metadata) {
     json_int_t offset = 0;
     for (size_t i = 0; i < weights->count; i++) {
         const sps_tensor *tensor = &weights->items[i].tensor;
-        json_t *shape = json_array();
-        for (int axis = 0; axis < tensor->shape.rank; axis++)
-            failed |= json_array_append_new(shape, json_integer(tensor->shape.dims[axis]));
+        json_t *shape = sps_shape_json(tensor->shape);
         const json_int_t end = offset + (json_int_t)byte_size(tensor);
         json_t *entry = json_pack("{ss so s[II]}", "dtype", sps_dtype_name(tensor->dtype), "shape", shape,
                                   "data_offsets", offset, end);

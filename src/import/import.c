@@ -4,44 +4,20 @@
 #include <string.h>
 
 #include "graph/model.h"
-#include "graph/safetensors.h"
+#include "import/checkpoint.h"
 #include "import/openpcdet.h"
 #include "import/openpcdet_config.h"
-#include "import/torch_file.h"
 
 typedef struct {
-    sps_arena arena;
-    sps_bytes file;
-    sps_weights stored, used;
-    json_t *config, *description, *metadata;
+    sps_checkpoint checkpoint;
+    sps_weights used;
+    json_t *config, *description;
 } import_job;
-
-static sps_status read_checkpoint(import_job *job, sps_error *err) {
-    static const char LFS[] = "version https://git-lfs";
-    if (sps_is_torch_zip(job->file))
-        return sps_read_torch_zip(job->file, &job->stored, err);
-    if (sps_is_torch_legacy(job->file))
-        return sps_read_torch_legacy(job->file, &job->stored, err);
-    if (sps_is_safetensors(job->file))
-        return sps_safetensors_parse(job->file, &job->stored, &job->metadata, err);
-    if (strncmp((const char *)job->file.data, LFS, sizeof LFS - 1) == 0)
-        return sps_invalid(err, "is a Git LFS pointer, not the weights; run `git lfs pull`");
-    return sps_invalid(err, job->file.size ? "is neither a PyTorch checkpoint nor a safetensors file" : "is empty");
-}
-
-/* Wrappers for training on several GPUs, and torch.compile, put a prefix before every name. */
-static void strip_prefix(sps_weights *weights, const char *prefix) {
-    for (size_t i = 0; i < weights->count; i++)
-        if (strncmp(weights->items[i].name, prefix, strlen(prefix)) != 0)
-            return;
-    for (size_t i = 0; i < weights->count; i++)
-        weights->items[i].name += strlen(prefix);
-}
 
 /* Copies each tensor that a "weights" mapping names, at any depth. Validation reports those that are missing. */
 static sps_status copy_named(import_job *job, json_t *value, bool is_role, sps_error *err) {
     const char *key = json_string_value(value);
-    const sps_tensor *tensor = key && is_role ? sps_weights_find(&job->stored, key) : NULL;
+    const sps_tensor *tensor = key && is_role ? sps_weights_find(&job->checkpoint.tensors, key) : NULL;
     if (tensor && !sps_weights_find(&job->used, key))
         return sps_weights_add_copy(&job->used, key, tensor, err);
     for (size_t i = 0; i < json_array_size(value); i++)
@@ -65,7 +41,7 @@ static sps_status check_all_used(const sps_weights *stored, const sps_weights *u
 
 static sps_status join(import_job *job, sps_model **model, sps_error *err) {
     SPS_TRY(sps_model_create(json_incref(job->description), &job->used, model, err));
-    const sps_status status = check_all_used(&job->stored, &(*model)->weights, err);
+    const sps_status status = check_all_used(&job->checkpoint.tensors, &(*model)->weights, err);
     if (status != SPS_OK) {
         sps_model_free(*model);
         *model = NULL;
@@ -74,14 +50,11 @@ static sps_status join(import_job *job, sps_model **model, sps_error *err) {
 }
 
 static sps_status open_weights(import_job *job, const sps_import_options *options, sps_model **model, sps_error *err) {
-    SPS_TRY(sps_read_file(options->weights, SPS_MAX_WEIGHT_FILE, &job->arena, &job->file, err));
-    if (!options->config && sps_is_safetensors(job->file))
-        return sps_model_decode(job->file, model, err);
-    SPS_TRY(read_checkpoint(job, err));
+    SPS_TRY(sps_checkpoint_read(&job->checkpoint, options->weights, err));
+    if (!options->config && sps_describes_model(job->checkpoint.metadata))
+        return sps_model_decode(job->checkpoint.file, model, err);
     if (!options->config)
-        return sps_invalid(err, "is a checkpoint, which needs the config that it was trained with (--config)");
-    strip_prefix(&job->stored, "module.");
-    strip_prefix(&job->stored, "_orig_mod.");
+        return sps_invalid(err, "holds only weights, and needs the config that they were trained with (--config)");
     return copy_named(job, job->description, false, err);
 }
 
@@ -96,7 +69,7 @@ static sps_status run_import(import_job *job, const sps_import_options *options,
     if (!options->config)
         return SPS_OK;
     const char *both =
-        sps_arena_format(&job->arena, "%s with %s", basename(options->weights), basename(options->config));
+        sps_arena_format(&job->checkpoint.arena, "%s with %s", basename(options->weights), basename(options->config));
     SPS_TRY(SPS_ALLOCATED(both, err));
     return sps_within(both, join(job, model, err), err);
 }
@@ -107,9 +80,7 @@ sps_status sps_model_import(const sps_import_options *options, sps_model **model
     const sps_status status = run_import(&job, options, model, err);
     json_decref(job.config);
     json_decref(job.description);
-    json_decref(job.metadata);
-    sps_weights_free(&job.stored);
     sps_weights_free(&job.used);
-    sps_arena_free(&job.arena);
+    sps_checkpoint_free(&job.checkpoint);
     return status;
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
-#include "import/yaml_file.h"
+#include "io/yaml_file.h"
 
 enum { MAX_FILES = 16 };
 

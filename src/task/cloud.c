@@ -45,12 +45,26 @@ sps_status sps_cloud_require(const sps_cloud *cloud, const char *name, const sps
     return sps_invalid(err, "the field %s is needed, but the points have only [%s]", name, names);
 }
 
-void sps_cloud_read(const sps_cloud *cloud, const sps_field *field, int64_t first, int count, double *values) {
+void sps_cloud_cast(const sps_cloud *cloud, const sps_field *field, int64_t first, int count, void *to, sps_dtype dtype,
+                    ptrdiff_t stride) {
     const int64_t row_length = cloud->row_length ? cloud->row_length : INT64_MAX;
     for (int64_t done = 0, length = 0; done < count; done += length) {
         const int64_t row = (first + done) / row_length, column = (first + done) % row_length;
         length = SPS_MIN(count - done, row_length - column);
-        const char *from = (const char *)field->data + row * cloud->row_stride + column * field->stride;
-        sps_cast_row(values + done, SPS_F64, sizeof *values, from, field->dtype, field->stride, length);
+        const char *from =
+            (const char *)field->data + (field->stride ? row * cloud->row_stride : 0) + column * field->stride;
+        sps_cast_row((char *)to + done * stride, dtype, stride, from, field->dtype, field->stride, length);
     }
+}
+
+sps_status sps_cloud_get(const sps_cloud *cloud, const char *name, int64_t first, int count, double *values,
+                         sps_error *err) {
+    const sps_field *field = NULL;
+    SPS_TRY(sps_cloud_check(cloud, err));
+    SPS_TRY(sps_cloud_require(cloud, name, &field, err));
+    if (first < 0 || count < 0 || first > cloud->count - count)
+        return sps_invalid(err, "cloud: has %" PRId64 " points, so not %d from %" PRId64 " on", cloud->count, count,
+                           first);
+    sps_cloud_read(cloud, field, first, count, values);
+    return SPS_OK;
 }

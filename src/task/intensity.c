@@ -6,6 +6,7 @@
 
 enum { CHUNK = 512, BYTE_MAX = 255 };
 
+static const char REFLECTIVITY[] = "reflectivity";
 static const double ROUNDING = 1.0001; /* how far rounding may have lifted a value above its range */
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
 static void blank_lost_points(const sps_cloud *cloud, int64_t first, int count, double *values) {
     double sizes[CHUNK] = {0}, coordinates[CHUNK];
     for (int axis = 0; axis < 3; axis++) {
-        const sps_field *field = sps_cloud_field(cloud, (char[]){"xyz"[axis], 0});
+        const sps_field *field = sps_cloud_axis(cloud, axis);
         if (!field)
             return;
         sps_cloud_read(cloud, field, first, count, coordinates);
@@ -54,11 +55,10 @@ static survey survey_values(const sps_cloud *cloud, const sps_field *field) {
     return seen;
 }
 
-sps_status sps_cloud_find_intensity(const sps_cloud *cloud, sps_intensity_range *range, sps_error *err) {
+static sps_status find_range(const sps_cloud *cloud, const char *name, sps_intensity_range *range, sps_error *err) {
     const sps_field *field = NULL;
     *range = (sps_intensity_range){0};
-    SPS_TRY(sps_cloud_check(cloud, err));
-    SPS_TRY(sps_cloud_require(cloud, "intensity", &field, err));
+    SPS_TRY(sps_cloud_require(cloud, name, &field, err));
     const survey seen = survey_values(cloud, field);
     if (seen.min < 0)
         return sps_invalid(err,
@@ -80,9 +80,20 @@ sps_status sps_cloud_find_intensity(const sps_cloud *cloud, sps_intensity_range 
     return SPS_OK;
 }
 
+sps_status sps_cloud_find_intensity(const sps_cloud *cloud, sps_intensity_range *range, sps_error *err) {
+    SPS_TRY(sps_cloud_check(cloud, err));
+    const sps_status status = find_range(cloud, "intensity", range, err);
+    if (status == SPS_OK || find_range(cloud, REFLECTIVITY, range, NULL) != SPS_OK || range->max == 0)
+        return status;
+    range->field = REFLECTIVITY;
+    return SPS_OK;
+}
+
 sps_status sps_settle_intensity(const sps_cloud *cloud, sps_intensity_convention convention, sps_intensity_range *range,
                                 sps_error *err) {
     *range = cloud->intensity;
+    if (!range->field && !sps_cloud_field(cloud, "intensity") && sps_cloud_field(cloud, REFLECTIVITY))
+        range->field = REFLECTIVITY;
     if (range->min == range->max)
         return convention == SPS_INTENSITY_RAW ? SPS_OK : sps_cloud_find_intensity(cloud, range, err);
     if (!(range->min < range->max && isfinite(range->max - range->min)))

@@ -15,11 +15,15 @@ sps_status sps_point_source_open(sps_point_source *source, const sps_cloud *clou
     if (cloud->count == 0) /* drivers send empty frames without fields */
         return SPS_OK;
     for (int f = 0; f < task->field_count; f++) {
-        SPS_TRY(sps_cloud_require(cloud, task->fields[f], &source->fields[f], err));
-        if (strcasecmp(task->fields[f], "intensity") == 0)
+        const char *name = task->fields[f];
+        if (strcasecmp(name, "intensity") == 0) {
+            SPS_TRY(sps_settle_intensity(cloud, task->intensity, &source->intensity, err));
             source->intensity_index = f;
+            name = source->intensity.field ? source->intensity.field : name;
+        }
+        SPS_TRY(sps_cloud_require(cloud, name, &source->fields[f], err));
     }
-    return source->intensity_index < 0 ? SPS_OK : sps_settle_intensity(cloud, task->intensity, &source->intensity, err);
+    return SPS_OK;
 }
 
 static bool is_in_view(const sps_camera *camera, const double *point) {

@@ -17,12 +17,15 @@ BUILD = Path(os.environ.get("SPARSIGHT_BUILD", ROOT / "build"))
 SHARED = ROOT.parent / "shared/data"
 # A sanitizer's report must not pass for the status of a refusal.
 ENVIRONMENT = os.environ | {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+ENVIRONMENT["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/command/leaks.txt:print_suppressions=0"
+if (ROOT / "build/laszip/lib/liblaszip.so.8").exists():
+    ENVIRONMENT["SPARSIGHT_LASZIP"] = str(ROOT / "build/laszip/lib/liblaszip.so.8")
 
 
 def attempt(*args, **options):
     command = [BUILD / "sparsight", *map(str, args)]
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-    return subprocess.run(command, text=True, errors="replace", timeout=300, env=ENVIRONMENT, **options)
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": ENVIRONMENT} | options
+    return subprocess.run(command, text=True, errors="replace", timeout=300, **options)
 
 
 def run(*args):
@@ -40,6 +43,28 @@ def refused(*args, naming, status=1):
     assert done.returncode == status, done.stderr
     for text in [naming] if isinstance(naming, str) else naming:
         assert text in done.stderr
+
+
+def info(path, *options):
+    return json.loads(run("info", "--format", "json", *options, path))
+
+
+def read(path, scratch, *options):
+    """A file's fields by name, as the command has read them."""
+    run("convert", *options, path, scratch / "read.npy")
+    return fields_of(np.load(scratch / "read.npy"))
+
+
+def fields_of(array):
+    if array.dtype.names:
+        return {name: array[name] for name in array.dtype.names}
+    return dict(zip(["x", "y", "z", "intensity"], array.T, strict=False))
+
+
+def assert_same_fields(got, want):
+    assert list(got) == list(want)
+    for name, values in want.items():
+        np.testing.assert_array_equal(got[name], values, name)
 
 
 def assert_same_boxes(got, want):
@@ -155,3 +180,10 @@ class Case:
 
     def assert_refused(self, *naming):
         refused("detect", *self.args, self.scan, naming=naming)
+
+
+CALIBRATION = """P0: 1 0 0 0 0 1 0 0 0 0 1 0
+P2: 700 0 600 40 0 700 170 0.2 0 0 1 0.003
+R0_rect: 0.99995 0.01 0 -0.01 0.99995 0 0 0 1
+Tr_velo_to_cam: 0 -1 0 0 0 0 -1 -0.08 1 0 0 -0.27
+"""

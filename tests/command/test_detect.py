@@ -7,14 +7,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import BUILD, assert_same_boxes, attempt, jsonl, refused, run
+from harness import BUILD, CALIBRATION, assert_same_boxes, attempt, jsonl, refused, run
 from torch_files import save_zip
-
-CALIBRATION = """P0: 1 0 0 0 0 1 0 0 0 0 1 0
-P2: 700 0 600 40 0 700 170 0.2 0 0 1 0.003
-R0_rect: 0.99995 0.01 0 -0.01 0.99995 0 0 0 1
-Tr_velo_to_cam: 0 -1 0 0 0 0 -1 -0.08 1 0 0 -0.27
-"""
 
 
 def in_view(points, width=1242, height=375):
@@ -186,6 +180,9 @@ def test_profile_times_each_stage(case):
         "--model=again",
         "--unheard-of",
         "--dump=",
+        "--plot=x.jpg",
+        "--labels=here",
+        "--format=kitti",
         "--score=10deg",
     ],
 )

@@ -1,6 +1,6 @@
 /* YAML as JSON values, typed as PyYAML types them, with aliases and merge keys. */
-#ifndef SPS_IMPORT_YAML_FILE_H
-#define SPS_IMPORT_YAML_FILE_H
+#ifndef SPS_IO_YAML_FILE_H
+#define SPS_IO_YAML_FILE_H
 
 #include "base/json.h"
 

@@ -1,4 +1,4 @@
-#include "import/yaml_file.h"
+#include "io/yaml_file.h"
 
 #include <math.h>
 #include <string.h>

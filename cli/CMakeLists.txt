@@ -1,0 +1,19 @@
+pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
+
+# The viewer's files become the C arrays VIEWER_HTML and VIEWER_JS.
+set(embedded "")
+foreach(kind html js)
+    set(asset ${CMAKE_CURRENT_SOURCE_DIR}/plot/viewer.${kind})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${asset})
+    file(READ ${asset} bytes HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+    string(TOUPPER ${kind} name)
+    string(APPEND embedded "const unsigned char VIEWER_${name}[] = {${bytes}0};\n")
+endforeach()
+file(CONFIGURE OUTPUT viewer.c CONTENT "${embedded}")
+
+sparsight_sources(sources . plot)
+add_executable(sparsight_cli ${sources} ${CMAKE_CURRENT_BINARY_DIR}/viewer.c)
+set_target_properties(sparsight_cli PROPERTIES OUTPUT_NAME sparsight RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(sparsight_cli PRIVATE .)
+target_link_libraries(sparsight_cli PRIVATE sparsight PkgConfig::JANSSON PkgConfig::CAIRO Threads::Threads m)
