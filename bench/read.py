@@ -87,7 +87,8 @@ OPEN3D: dict[str, Reader] = {
     "Open3D tensor": lambda path: len(open3d.t.io.read_point_cloud(str(path)).point.positions),
 }
 XYZ, XYZI = "{:.3f} {:.3f} {:.3f}\n", "{:.3f} {:.3f} {:.3f} {:.0f}\n"
-PCD = "VERSION 0.7\nFIELDS x y z intensity\nSIZE 4 4 4 4\nTYPE F F F F\nCOUNT 1 1 1 1\nWIDTH {0}\nHEIGHT 1\nPOINTS {0}\nDATA ascii\n"
+PCD = "VERSION 0.7\nFIELDS x y z intensity\nSIZE 4 4 4 4\nTYPE F F F F\nCOUNT 1 1 1 1\n"
+PCD += "WIDTH {0}\nHEIGHT 1\nPOINTS {0}\nDATA ascii\n"
 PLY = "ply\nformat ascii 1.0\nelement vertex {}\n" + "".join(
     f"property float {n}\n" for n in ("x", "y", "z", "intensity")
 )
@@ -139,10 +140,8 @@ def race(kind: Format, path: Path, points: Points) -> None:
     command = 1e3 * min(measure(SPARSIGHT, "info", path, environment=ENVIRONMENT).seconds for _ in range(3))
     cache = best_ms(lambda file: len(np.fromfile(file, "u1")), path, path.stat().st_size)
     theirs, peer = min((best_ms(read, path, len(points)), name) for name, read in kind.peers.items())
-    print(
-        f"{kind.name:16}{path.stat().st_size / 1e6:6.0f}{ours:9.1f}{command:9.1f}{cache:9.1f}{theirs:9.1f}  {peer:14}{theirs / ours:6.1f}x",
-        flush=True,
-    )
+    times = "".join(f"{ms:9.1f}" for ms in (ours, command, cache, theirs))
+    print(f"{kind.name:16}{path.stat().st_size / 1e6:6.0f}{times}  {peer:14}{theirs / ours:6.1f}x", flush=True)
 
 
 def main() -> None:

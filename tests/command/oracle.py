@@ -13,7 +13,9 @@ class Network:
 
     def get(self, name, shape, low, high):
         if name not in self.weights:
-            self.weights[name] = np.random.default_rng(zlib.crc32(name.encode())).uniform(low, high, shape).astype("f")
+            self.weights[name] = (
+                np.random.default_rng(zlib.crc32(name.encode(), 7)).uniform(low, high, shape).astype("f")
+            )
         return self.weights[name].astype(float)
 
     def matrix(self, name, shape, fan_in, gain=2.0):

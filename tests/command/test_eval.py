@@ -21,7 +21,8 @@ def evaluate(tmp_path, labels, results, *options):
 
 
 def kitti(label="Car", place=0, score="", pixels=50, occlusion=0, lift=0):
-    return f"{label} 0 {occlusion} 0 {100 * place} 0 {100 * place + 60} {pixels} 1.5 1.6 4 {10 * place} {1 - lift} 20 0.3 {score}"
+    image_box = f"{100 * place} 0 {100 * place + 60} {pixels}"
+    return f"{label} 0 {occlusion} 0 {image_box} 1.5 1.6 4 {10 * place} {1 - lift} 20 0.3 {score}"
 
 
 def lidar(label="Car", x=0.0, score="", yaw=0.0):

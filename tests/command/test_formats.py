@@ -156,6 +156,8 @@ def test_text_meshes(tmp_path, name, text):
 @pytest.mark.parametrize("suffix", ["las", LAZ])
 @pytest.mark.parametrize("point_format", range(11))
 def test_las_equals_laspy_and_keeps_millimetres(tmp_path, suffix, point_format):
+    if suffix == "laz" and point_format in (4, 5):
+        pytest.skip("lazrs writes these formats' wave packets in a version that LASzip refuses")
     count, random = 210_000 if point_format == 6 else 50, np.random.default_rng(0)
     points = named(random.uniform(0, 900, (count, 4)) + np.array([665187, 5648349.895, 0, 0]))
     version = "1.4" if point_format > 5 else "1.3" if point_format > 3 else "1.2" if point_format else "1.1"
@@ -214,7 +216,8 @@ def test_raw_layouts(tmp_path):
 
 
 HUGE = 10**15
-PLY_HEADER = f"ply\nformat {{}} 1.0\nelement vertex {HUGE}\nproperty float x\nproperty float y\nproperty float z\n{{}}end_header\n"
+PLY_HEADER = f"ply\nformat {{}} 1.0\nelement vertex {HUGE}\n"
+PLY_HEADER += "property float x\nproperty float y\nproperty float z\n{}end_header\n"
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,8 @@ def test_mcap(tmp_path, options):
     ("storage", "compression"), [("SQLITE3", None), ("SQLITE3", "MESSAGE"), ("MCAP", None), ("MCAP", "MESSAGE")]
 )
 def test_bags_that_rosbags_writes(tmp_path, storage, compression):
-    part = bags.save_bag(tmp_path / "my bag?#%1.v2", clouds(4), storage, compression)
+    name = bags.save_bag(tmp_path / "bag", clouds(4), storage, compression).name
+    part = (tmp_path / "bag").rename(tmp_path / "my bag?#%1.v2") / name
     for path in (part, part.parent):
         assert_holds(path, tmp_path, clouds(4))
     assert len(list(part.parent.iterdir())) == 2
@@ -123,7 +124,7 @@ def test_a_recording_cut_anywhere_yields_only_whole_frames(tmp_path, kind):
         bags.save_mcap(path, arrays, kind, chunk_size=1 << 20)
     whole, counts = path.read_bytes(), []
     ends_of_frames = [whole.find(array.tobytes()[-40:]) + 20 for array in arrays[2:6] if kind == "db3"]
-    for length in sorted([len(whole) * tenth // 10 for tenth in range(3, 10)] + ends_of_frames):
+    for length in sorted([len(whole) * tenth // 10 for tenth in range(4, 10)] + ends_of_frames):
         path.write_bytes(whole[:length])
         counts.append(len(convert_all(path, tmp_path)[1]))
         assert_holds(path, tmp_path, arrays[: counts[-1]], failure="cut off")

@@ -107,7 +107,7 @@ static void unpack_part(void *context, int64_t part, int worker) {
             write_record(job->points, point, job->records + (size_t)at * job->points->record_size);
     char *message = NULL;
     if (at < end)
-        sps_error_set(&job->problems[part], "is damaged at point %" PRId64 ": %s", at + 1,
+        sps_error_set(&job->problems[part], "cannot be unpacked at point %" PRId64 ": %s", at + 1,
                       api->error(reader, &message) == 0 ? message : "");
     if (opened)
         api->close(reader);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "io/cursor.h"
 #include "io/recordings/point_cloud2.h"
 
 static sps_status open_part(sps_recording *recording, json_t *topics, sps_error *err) {
@@ -59,6 +60,10 @@ static sps_status decode(sps_recording *recording, sps_message message, sps_draf
     frame->format = sps_arena_format(&draft->arena, "%s, ROS %d", recording->parts[recording->current].storage->name,
                                      message.is_ros1 ? 1 : 2);
     SPS_TRY(SPS_ALLOCATED(frame->topic && frame->format, err));
+    if (!message.is_ros1 && sps_starts_with(message.data, "\x28\xb5\x2f\xfd")) { /* rosbag2 can compress each message */
+        SPS_TRY(sps_within("a message", sps_unpack_zstd(message.data, SPS_MAX_RECORD, &recording->unpacked, err), err));
+        message.data = (sps_bytes){recording->unpacked.data, recording->unpacked.size};
+    }
     SPS_TRY(SPS_RESERVE(&draft->arena, copy, message.data.size, err));
     draft->file = (sps_bytes){memcpy(copy, message.data.data, message.data.size), message.data.size};
     char place[32];
@@ -97,4 +102,5 @@ double sps_recording_progress(const sps_recording *recording) {
 void sps_recording_close(sps_recording *recording) {
     leave_part(recording);
     json_decref(recording->topics);
+    free(recording->unpacked.data);
 }

@@ -3,6 +3,7 @@
 #define SPS_IO_RECORDINGS_RECORDING_H
 
 #include "io/frame.h"
+#include "io/recordings/buffer.h"
 #include "io/recordings/storage.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     json_t *topics;
     const char *topic;
     int64_t frames;
+    sps_buffer unpacked;
 } sps_recording;
 
 /* Finds the topics and chooses one; `wanted` may be NULL. The recording must be closed even after a failure. */

@@ -20,7 +20,7 @@ typedef struct {
     shortened_file shortened;
     bool is_cut, finished;
     int64_t row, last_row;
-    sps_buffer stored, unpacked;
+    sps_buffer stored;
 } bag;
 
 static int shortened_size(sqlite3_file *file, sqlite3_int64 *size) {
@@ -130,12 +130,7 @@ static sps_status read_message(bag *in, sps_message *message, sps_error *err) {
         status = database_failure(in, err);
     sqlite3_blob_close(blob);
     SPS_TRY(status);
-    sps_bytes data = {in->stored.data, in->stored.size};
-    if (sps_starts_with(data, "\x28\xb5\x2f\xfd")) { /* rosbag2 can compress each message */
-        SPS_TRY(sps_within("a message", sps_unpack_zstd(data, SPS_MAX_RECORD, &in->unpacked, err), err));
-        data = (sps_bytes){in->unpacked.data, in->unpacked.size};
-    }
-    message->data = data;
+    message->data = (sps_bytes){in->stored.data, in->stored.size};
     return SPS_OK;
 }
 
@@ -167,7 +162,6 @@ static void close_bag(void *state) {
     sqlite3_finalize(in->query);
     sqlite3_close(in->database);
     free(in->stored.data);
-    free(in->unpacked.data);
 }
 
 const sps_storage_format sps_sqlite_storage = {"SQLite", sizeof(bag), open_bag, next, progress, close_bag};
