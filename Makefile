@@ -34,7 +34,7 @@ test-arm:
 lint:
 	@scripts/packages.sh build test lint
 	@scripts/venv.sh tests/requirements.txt
-	clang-format --dry-run --Werror $(C_FILES)
+	clang-format --dry-run --Werror $(C_FILES) cli/plot/viewer.js
 	cmake -S . -B build --log-level=WARNING $(TEST_FLAGS) $(CMAKE_FLAGS)
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics
 	$(PYTHON) -m ruff check .
@@ -42,7 +42,7 @@ lint:
 	$(PYTHON) -m mypy
 
 format:
-	clang-format -i $(C_FILES)
+	clang-format -i $(C_FILES) cli/plot/viewer.js
 	$(PYTHON) -m ruff format .
 
 # One after the other, even under -j: two benchmarks would disturb each other.

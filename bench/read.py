@@ -66,7 +66,8 @@ def by_open3d(**options: bool) -> Callable[[Path, Points], object]:
 
 
 def by_laspy(path: Path, points: Points) -> None:
-    data = laspy.create(point_format=6, file_version="1.4")
+    old = "1.2" in path.name
+    data = laspy.create(point_format=1 if old else 6, file_version="1.2" if old else "1.4")
     data.header.scales = np.full(3, 0.001)
     data.x, data.y, data.z, data.intensity = points.T.astype(float)
     data.gps_time = np.arange(len(points)) * 1e-6
@@ -103,7 +104,8 @@ FORMATS = [
     Format("binary.ply", by_open3d(), OPEN3D),
     Format("ascii.ply", text(PLY + "end_header\n", XYZI), OPEN3D | with_loadtxt(skiprows=8)),
     Format("survey.las", by_laspy, {"laspy": with_laspy}),
-    Format("survey.laz", by_laspy, {"laspy": with_laspy}),
+    Format("survey1.4.laz", by_laspy, {"laspy": with_laspy}),
+    Format("survey1.2.laz", by_laspy, {"laspy": with_laspy}),
     Format("points.xyz", text("", XYZ), OPEN3D | with_loadtxt()),
     Format("points.pts", text("{}\n", XYZI), OPEN3D | with_loadtxt(skiprows=1)),
     Format("points.csv", text("x,y,z,intensity\n", XYZI.replace(" ", ",")), with_loadtxt(skiprows=1, delimiter=",")),
@@ -149,6 +151,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="of the files to race; by default all")
     parser.add_argument("--blocks", type=int, default=100, help=f"of {BLOCK} points")
     args = parser.parse_args()
+    open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
     points = scan_like(args.blocks * BLOCK)
     print(
         f"{len(points)} points; "

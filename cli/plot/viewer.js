@@ -10,8 +10,16 @@ const HEIGHTS = Uint32Array.from(JSON.parse($("heights").textContent), asPixel);
 const NEAR = 0.3;
 const TRUTH = Symbol("true boxes");
 
-const state = { index: 0, points: null, camera: null, drawn: [], hovered: null, timer: null, stale: {} };
-const filters = new Map(); // class name, or TRUTH: its checkbox and count
+const state = {
+  index: 0,
+  points: null,
+  camera: null,
+  drawn: [],
+  hovered: null,
+  timer: null,
+  stale: {}
+};
+const filters = new Map();  // class name, or TRUTH: its checkbox and count
 
 // ---- Geometry
 
@@ -21,7 +29,7 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 function decodePoints(index) {
   const bytes = atob(pointBlocks[index].textContent);
-  const { unit, low, high } = frames[index];
+  const {unit, low, high} = frames[index];
   const xyz = new Float32Array(bytes.length / 2);
   for (let i = 0; i < xyz.length; i++) {
     xyz[i] = (((bytes.charCodeAt(2 * i) << 24) >> 16) | bytes.charCodeAt(2 * i + 1)) * unit;
@@ -31,15 +39,15 @@ function decodePoints(index) {
     const share = clamp((xyz[3 * i + 2] - low[2]) / Math.max(high[2] - low[2], 1), 0, 1);
     colours[i] = HEIGHTS[Math.floor(share * (HEIGHTS.length - 1))];
   }
-  return { xyz, colours };
+  return {xyz, colours};
 }
 
 function lens() {
-  const { target, turn, tilt, distance } = state.camera;
+  const {target, turn, tilt, distance} = state.camera;
   const forward = [Math.cos(tilt) * Math.cos(turn), Math.cos(tilt) * Math.sin(turn), -Math.sin(tilt)];
   const right = [Math.sin(turn), -Math.cos(turn), 0];
   const up = [Math.sin(tilt) * Math.cos(turn), Math.sin(tilt) * Math.sin(turn), Math.cos(tilt)];
-  return { forward, right, up, eye: along(target, forward, -distance), focal: 1.1 * Math.min(innerWidth, innerHeight) };
+  return {forward, right, up, eye: along(target, forward, -distance), focal: 1.1 * Math.min(innerWidth, innerHeight)};
 }
 
 function toView(view, point) {
@@ -47,7 +55,8 @@ function toView(view, point) {
   return [dot(offset, view.right), dot(offset, view.up), dot(offset, view.forward)];
 }
 
-const toScreen = (view, [x, y, depth]) => [innerWidth / 2 + (view.focal * x) / depth, innerHeight / 2 - (view.focal * y) / depth];
+const toScreen =
+    (view, [x, y, depth]) => [innerWidth / 2 + (view.focal * x) / depth, innerHeight / 2 - (view.focal * y) / depth];
 
 // Adds the part of a line that is in front of the eye to a path.
 function addLine(path, view, from, to) {
@@ -84,28 +93,29 @@ function shapeOf(view, box) {
     face.forEach((i) => path.lineTo(...toScreen(view, seen[i])));
     return path;
   });
-  return { box, edges, faces, top: toView(view, inBox(box, [0, 0, 0.5])) };
+  const highest = Math.min(...seen.filter((corner) => corner[2] > NEAR).map((corner) => toScreen(view, corner)[1]));
+  return {box, edges, faces, highest, top: toView(view, inBox(box, [0, 0, 0.5]))};
 }
 
 // ---- Drawing
 
 function fitted(canvas, ratio) {
   const [width, height] = [innerWidth, innerHeight].map((side) => Math.max(Math.round(side * ratio), 1));
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, {width, height});
   return canvas.getContext("2d");
 }
 
 function drawCloud(view) {
   const ratio = Math.min(devicePixelRatio, 2);
   const context = fitted($("cloud"), ratio);
-  const { width, height } = context.canvas;
+  const {width, height} = context.canvas;
   if (state.image?.width !== width || state.image?.height !== height) {
     state.image = context.createImageData(width, height);
     state.depths = new Float32Array(width * height);
   }
   const pixels = new Uint32Array(state.image.data.buffer).fill(0);
   const depths = state.depths.fill(Infinity);
-  const { xyz, colours } = state.points;
+  const {xyz, colours} = state.points;
   const [[rx, ry], [ux, uy, uz], [fx, fy, fz], [ex, ey, ez]] = [view.right, view.up, view.forward, view.eye];
   const focal = view.focal * ratio;
   const smallest = Math.round(ratio * (colours.length < 60000 ? 2 : 1));
@@ -137,16 +147,16 @@ function drawRings(context, view) {
     const at = (step) => [radius * Math.cos((step * Math.PI) / 48), radius * Math.sin((step * Math.PI) / 48), ground];
     for (let step = 0; step < 96; step++) addLine(rings, view, at(step), at(step + 1));
   }
-  Object.assign(context, { strokeStyle: "#8b98a8", lineWidth: 1, globalAlpha: 0.18 });
+  Object.assign(context, {strokeStyle: "#8b98a8", lineWidth: 1, globalAlpha: 0.18});
   context.stroke(rings);
   const arrow = new Path2D();
   const tips = [[1, 0], [-0.7, 0.6], [-0.3, 0], [-0.7, -0.6]].map(([x, y]) => [x, y, ground]);
   tips.forEach((tip, i) => addLine(arrow, view, tip, tips[(i + 1) % tips.length]));
-  Object.assign(context, { strokeStyle: "#e6edf3", lineWidth: 1.5, globalAlpha: 0.9 });
+  Object.assign(context, {strokeStyle: "#e6edf3", lineWidth: 1.5, globalAlpha: 0.9});
   context.stroke(arrow);
 }
 
-function drawBox(context, { box, edges, faces }) {
+function drawBox(context, {box, edges, faces}) {
   const isTruth = box.score === undefined;
   const strength = box === state.hovered || isTruth ? 1 : box.score;
   context.strokeStyle = context.fillStyle = isTruth ? "#ffffff" : cssColour(box.colour);
@@ -161,16 +171,17 @@ function drawBox(context, { box, edges, faces }) {
 
 // The best scores go first, and one that would cover another is left out.
 function drawScores(context, view) {
-  Object.assign(context, { font: "12px system-ui, sans-serif", textAlign: "center", globalAlpha: 1, lineWidth: 3, strokeStyle: "#0f141b" });
+  Object.assign(
+      context,
+      {font: "12px system-ui, sans-serif", textAlign: "center", globalAlpha: 1, lineWidth: 3, strokeStyle: "#0f141b"});
   const taken = [];
-  for (const { box, top } of state.drawn.filter(({ box, top }) => box.score !== undefined && top[2] > NEAR)) {
-    const [x, y] = toScreen(view, top);
+  for (const {box, top, highest} of state.drawn.filter(({box, top}) => box.score !== undefined && top[2] > NEAR)) {
+    const [x, y] = [toScreen(view, top)[0], highest - 4];
     if (taken.some(([u, v]) => Math.abs(u - x) < 30 && Math.abs(v - y) < 14)) continue;
     taken.push([x, y]);
-    const lift = 6 + (view.focal * Math.max(box.size[0], box.size[1]) * 0.5 * Math.abs(Math.sin(state.camera.tilt))) / top[2];
     context.fillStyle = cssColour(box.colour);
-    context.strokeText(box.score.toFixed(2), x, y - lift);
-    context.fillText(box.score.toFixed(2), x, y - lift);
+    context.strokeText(box.score.toFixed(2), x, y);
+    context.fillText(box.score.toFixed(2), x, y);
   }
 }
 
@@ -199,20 +210,20 @@ function redraw(withCloud = true) {
 const passes = (box) => box.score >= Number($("threshold").value);
 
 function visibleBoxes() {
-  const { boxes, labels } = frames[state.index];
+  const {boxes, labels} = frames[state.index];
   const wanted = boxes.filter((box) => passes(box) && filters.get(box.label).box.checked);
   return filters.get(TRUTH)?.box.checked ? [...wanted, ...labels] : wanted;
 }
 
 function addFilter(key, text, colour) {
   const [row, box, name, count] = ["label", "input", "span", "span"].map((tag) => document.createElement(tag));
-  Object.assign(box, { type: "checkbox", checked: true, onchange: refresh });
+  Object.assign(box, {type: "checkbox", checked: true, onchange: refresh});
   name.textContent = text;
   name.style.color = box.style.accentColor = colour;
   count.className = "faint";
   row.append(box, name, count);
   $("classes").append(row);
-  filters.set(key, { box, count });
+  filters.set(key, {box, count});
 }
 
 function refresh() {
@@ -220,12 +231,15 @@ function refresh() {
   const sampled = state.points.colours.length;
   const boxes = visibleBoxes().filter((box) => box.score !== undefined).length;
   $("title").textContent = document.title = frame.title;
-  $("summary").textContent = `${boxes} of ${frame.boxes.length} boxes, ${sampled < frame.points ? sampled + " of " : ""}${frame.points} points`;
-  $("stamp").textContent = frame.stamp === null ? "" : `at ${frame.stamp.padStart(10, "0").replace(/(\d{9})$/, ".$1")} s`;
+  const points = sampled < frame.points ? `${sampled} of ${frame.points}` : frame.points;
+  $("summary").textContent = `${boxes} of ${frame.boxes.length} boxes, ${points} points`;
+  $("stamp").textContent =
+      frame.stamp === null ? "" : `at ${frame.stamp.padStart(10, "0").replace(/(\d{9})$/, ".$1")} s`;
   $("threshold-value").textContent = Number($("threshold").value).toFixed(2);
   $("position").textContent = `${state.index + 1} / ${frames.length}`;
-  for (const [key, { count }] of filters) {
-    count.textContent = key === TRUTH ? frame.labels.length : frame.boxes.filter((box) => box.label === key && passes(box)).length;
+  for (const [key, {count}] of filters) {
+    count.textContent =
+        key === TRUTH ? frame.labels.length : frame.boxes.filter((box) => box.label === key && passes(box)).length;
   }
   hover(null);
   redraw();
@@ -243,11 +257,16 @@ function togglePlay() {
 }
 
 function lookFrom(tilt) {
-  const { low, high } = frames[state.index];
+  const {low, high} = frames[state.index];
   const isOverhead = tilt > 1.5;
   const extent = Math.max(high[0] - low[0], high[1] - low[1], 20);
   const ahead = isOverhead ? (low[0] + high[0]) / 2 : clamp((low[0] + high[0]) / 3, 0, 20);
-  state.camera = { target: [ahead, isOverhead ? (low[1] + high[1]) / 2 : 0, low[2]], turn: 0, tilt, distance: extent * (isOverhead ? 1.25 : 0.55) };
+  state.camera = {
+    target: [ahead, isOverhead ? (low[1] + high[1]) / 2 : 0, low[2]],
+    turn: 0,
+    tilt,
+    distance: extent * (isOverhead ? 1.25 : 0.62)
+  };
   redraw();
 }
 
@@ -255,8 +274,9 @@ function lookFrom(tilt) {
 
 function boxAt(x, y) {
   const context = $("overlay").getContext("2d");
-  const hits = state.drawn.filter(({ faces }) => faces.some((face) => context.isPointInPath(face, x * devicePixelRatio, y * devicePixelRatio)));
-  const rank = ({ box, top }) => top[2] + (box.score === undefined ? 2 : 0); // a detection before the true box under it
+  const hits = state.drawn.filter(
+      ({faces}) => faces.some((face) => context.isPointInPath(face, x * devicePixelRatio, y * devicePixelRatio)));
+  const rank = ({box, top}) => top[2] + (box.score === undefined ? 2 : 0);  // a detection before the true box under it
   return hits.sort((a, b) => rank(a) - rank(b))[0]?.box ?? null;
 }
 
@@ -283,12 +303,13 @@ function zoom(factor) {
 }
 
 function drag(dx, dy, pans) {
-  const { camera } = state;
+  const {camera} = state;
   if (pans) {
     const view = lens();
     const metres = camera.distance / view.focal;
     const ahead = [Math.cos(camera.turn), Math.sin(camera.turn), 0];
-    camera.target = along(along(camera.target, view.right, -dx * metres), ahead, (dy * metres) / Math.max(Math.sin(camera.tilt), 0.3));
+    camera.target = along(
+        along(camera.target, view.right, -dx * metres), ahead, (dy * metres) / Math.max(Math.sin(camera.tilt), 0.3));
   } else {
     camera.turn -= dx * 0.005;
     camera.tilt = clamp(camera.tilt + dy * 0.005, -Math.PI / 2, Math.PI / 2);
@@ -312,16 +333,18 @@ function listen() {
     pressed.set(event.pointerId, event);
     const other = [...pressed.values()].find((touch) => touch !== event);
     if (other) zoom(apart(before, other) / apart(event, other));
-    drag((event.clientX - before.clientX) / pressed.size, (event.clientY - before.clientY) / pressed.size, other || event.shiftKey || event.buttons > 1);
+    drag(
+        (event.clientX - before.clientX) / pressed.size, (event.clientY - before.clientY) / pressed.size,
+        other || event.shiftKey || event.buttons > 1);
   };
   overlay.oncontextmenu = (event) => event.preventDefault();
   overlay.addEventListener("wheel", (event) => {
     event.preventDefault();
     zoom(Math.exp(event.deltaY * (event.deltaMode ? 0.04 : 0.0012)));
-  }, { passive: false });
+  }, {passive: false});
   onresize = () => redraw();
   onkeydown = (event) => {
-    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const step = {ArrowLeft: -1, ArrowRight: 1}[event.key];
     if (step && event.target.type !== "range") showFrame(state.index + step);
     if (event.key === " " && event.target === document.body) togglePlay();
   };
@@ -338,7 +361,9 @@ function start() {
   $("steps").hidden = frames.length < 2;
   if (frames.length === 0) return ($("title").textContent = "No frames");
   const classes = new Map(frames.flatMap((frame) => frame.boxes).map((box) => [box.label, box]));
-  [...classes.values()].sort((a, b) => a.order - b.order).forEach((box) => addFilter(box.label, box.label, cssColour(box.colour)));
+  [...classes.values()]
+      .sort((a, b) => a.order - b.order)
+      .forEach((box) => addFilter(box.label, box.label, cssColour(box.colour)));
   if (frames.some((frame) => frame.labels.length)) addFilter(TRUTH, "True boxes (dashed)", "#ffffff");
   $("frame").max = frames.length - 1;
   listen();

@@ -20,6 +20,15 @@ sps_status sps_open_input(const char *path, FILE **stream, size_t *size, sps_err
     return *stream ? SPS_OK : sps_io_failure("open", err);
 }
 
+sps_status sps_read_start(const char *path, uint8_t *buffer, size_t capacity, sps_bytes *start, size_t *size,
+                          sps_error *err) {
+    FILE *stream = NULL;
+    SPS_TRY(sps_open_input(path, &stream, size, err));
+    *start = (sps_bytes){buffer, fread(buffer, 1, capacity, stream)};
+    fclose(stream);
+    return SPS_OK;
+}
+
 typedef struct {
     int descriptor;
     uint8_t *data;

@@ -26,6 +26,10 @@ typedef struct {
 /* Opens a regular file. */
 sps_status sps_open_input(const char *path, FILE **stream, size_t *size, sps_error *err);
 
+/* The first bytes of a regular file, in the caller's buffer, and the size of the whole. */
+sps_status sps_read_start(const char *path, uint8_t *buffer, size_t capacity, sps_bytes *start, size_t *size,
+                          sps_error *err);
+
 /* Reads a regular file of at most `limit` bytes. A zero byte follows the content. */
 sps_status sps_read_file_with(int threads, const char *path, size_t limit, sps_arena *arena, sps_bytes *content,
                               sps_error *err);

@@ -44,11 +44,9 @@ const sps_file_kind *sps_kind_by_name(const char *path) {
 
 sps_status sps_kind_of(const char *path, const sps_file_kind **kind, sps_error *err) {
     uint8_t first[16];
-    FILE *file = NULL;
+    sps_bytes start;
     size_t size = 0;
-    SPS_TRY(sps_open_input(path, &file, &size, err));
-    const sps_bytes start = {first, fread(first, 1, sizeof first, file)};
-    fclose(file);
+    SPS_TRY(sps_read_start(path, first, sizeof first, &start, &size, err));
     *kind = sps_kind_by_name(path);
     for (int i = 0; i < SPS_COUNT(KINDS); i++)
         if (KINDS[i].magic && sps_starts_with(start, KINDS[i].magic))

@@ -100,10 +100,11 @@ static bool take_other(part *piece, sps_span *line, char separator, double *valu
     return sps_span_number(*text, value);
 }
 
+/* Whether nothing is left but separators and a comment. */
 static bool has_only(sps_span line, char separator) {
     for (const char *at = line.begin; at < line.end; at++)
         if (*at != separator && *at != '"' && !sps_is_blank(*at))
-            return *at == '#' || (at[0] == '/' && at[1] == '/');
+            return sps_is_comment((sps_span){at, line.end});
     return true;
 }
 

@@ -96,6 +96,17 @@ sps_span sps_next_cell(sps_span *span, char separator) {
     return in_quotes ? sps_span_trim((sps_span){cell.begin + 1, cell.end - 1}) : cell;
 }
 
+bool sps_is_comment(sps_span span) {
+    static const char *const ERRORS[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+    const sps_bytes text = {(const uint8_t *)span.begin, (size_t)(span.end - span.begin)};
+    if (!sps_starts_with(text, "#"))
+        return sps_starts_with(text, "//");
+    for (int i = 0; i < SPS_COUNT(ERRORS); i++)
+        if (sps_starts_with(text, ERRORS[i]))
+            return false;
+    return true;
+}
+
 bool sps_span_is(sps_span span, const char *word) {
     return (size_t)(span.end - span.begin) == strlen(word) && strncasecmp(span.begin, word, strlen(word)) == 0;
 }

@@ -47,6 +47,8 @@ static inline bool sps_span_empty(sps_span span) {
 
 sps_span sps_span_of(const char *text);
 sps_span sps_span_trim(sps_span span);
+/* Whether text opens with # or //, and not with a spreadsheet's error value such as #N/A. */
+bool sps_is_comment(sps_span span);
 /* In any letter case. */
 bool sps_span_is(sps_span span, const char *word);
 /* With a decimal point or a decimal comma. */

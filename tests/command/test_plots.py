@@ -112,7 +112,7 @@ def test_the_page_steps_filters_and_keeps_names_text(case, page):
     page.keyboard.press("ArrowRight")
     expect(page.locator("#position")).to_have_text("3 / 3")
     page.locator("#play").click()
-    page.wait_for_function("document.getElementById('position').textContent == '2 / 3'")
+    page.wait_for_function("() => document.getElementById('position').textContent == '2 / 3'")
 
 
 def test_the_page_orbits_and_describes_the_box_under_the_pointer(case, page):

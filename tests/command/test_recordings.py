@@ -123,7 +123,7 @@ def test_a_recording_cut_anywhere_yields_only_whole_frames(tmp_path, kind):
     if kind != "db3":
         bags.save_mcap(path, arrays, kind, chunk_size=1 << 20)
     whole, counts = path.read_bytes(), []
-    ends_of_frames = [whole.find(array.tobytes()[-40:]) + 20 for array in arrays[2:6] if kind == "db3"]
+    ends_of_frames = [whole.find(array.tobytes()[-40:]) + 20 for array in arrays[3:7] if kind == "db3"]
     for length in sorted([len(whole) * tenth // 10 for tenth in range(4, 10)] + ends_of_frames):
         path.write_bytes(whole[:length])
         counts.append(len(convert_all(path, tmp_path)[1]))

@@ -71,6 +71,7 @@ def test_empty_files_and_cells(tmp_path, text, points, holes):
         ("a.csv", CLEAN + "1,2\n", "line 4: has 2 values, expected 4"),
         ("a.csv", CLEAN + "1,5,2,5,3,5,4\n", "line 4: has more than the 4 values"),
         ("a.csv", CLEAN + "Total,1,2,3\n", 'line 4: x: got "Total"'),
+        ("a.csv", "x,y,z\n#N/A,2,3\n", 'line 2: x: got "#N/A"'),
         ("a.xyz", "1 oops 3\n4 5 6\n", 'line 1: y: got "oops"'),
         ("a.csv", "id,lat,lon,alt\n" + ROWS, "--fields"),
         ("a.csv", "x (mm),y (mm),z (mm)\n1,2,3\n", "in metres"),

@@ -77,8 +77,9 @@ static bool is_row(sps_span line, bool has_names, row *best) {
             *best = cells;
         }
     }
-    const bool is_comment = without_comment_mark(line).begin != line.begin;
-    return !is_comment && most >= 2 && (is_number(best->cells[0]) || (has_names && most >= 3));
+    if (most < 2 || sps_is_comment(line) || *line.begin == '%')
+        return false;
+    return is_number(best->cells[0]) || *line.begin == '#' || (has_names && most >= 3);
 }
 
 typedef struct {

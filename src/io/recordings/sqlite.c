@@ -35,11 +35,9 @@ static sps_status database_failure(const bag *in, sps_error *err) {
 
 static sps_status check_size(bag *in, const char *path, sps_error *err) {
     uint8_t header[32];
-    FILE *file = NULL;
+    sps_bytes start;
     size_t size = 0;
-    SPS_TRY(sps_open_input(path, &file, &size, err));
-    const sps_bytes start = {header, fread(header, 1, sizeof header, file)};
-    fclose(file);
+    SPS_TRY(sps_read_start(path, header, sizeof header, &start, &size, err));
     if (start.size < sizeof header || !sps_starts_with(start, "SQLite format 3"))
         return sps_invalid(err, size ? "does not begin as an SQLite database does" : "is empty");
     const uint16_t stated = __builtin_bswap16((uint16_t)sps_number_at(start, 16, 2));
