@@ -1,5 +1,5 @@
 /* sparsight convert */
-#include <jansson.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +13,7 @@ typedef struct {
     int only_frame; /* or -1 */
     sps_inputs inputs;
     progress progress;
-    json_t *written; /* paths, as keys */
+    file_set taken; /* the inputs, and what has been written */
     sps_losses told;
     int status;
 } conversion;
@@ -28,8 +28,9 @@ static sps_status write_item(conversion *job, const feed_item *item, sps_error *
     const path_buffer numbered = numbered_path(job->out, sps_name_frame(source, item->frame));
     const char *path = strstr(job->out, "{}") ? numbered.text : job->out;
     sps_losses losses;
-    if (json_object_get(job->written, path) || overwrites_input(job->args, &job->inputs, path))
-        return invalid(err, "%s: is not converted, since %s is taken", source, path);
+    if (file_set_has(&job->taken, path))
+        return invalid(err, "%s: is not converted, since %s is an input or an earlier output, and would be overwritten",
+                       source, path);
     if (make_parents(path, err) != SPS_OK || sps_write_frame(path, item->frame, &losses, err) != SPS_OK)
         return SPS_INVALID;
     if (losses.text[0] && strcmp(losses.text, job->told.text) != 0) {
@@ -38,7 +39,7 @@ static sps_status write_item(conversion *job, const feed_item *item, sps_error *
         job->told = losses;
     }
     progress_advance(&job->progress, item->progress);
-    return json_object_set_new_nocheck(job->written, path, json_true()) == 0 ? SPS_OK : invalid(err, "out of memory");
+    return file_set_add(&job->taken, path, err);
 }
 
 /* The next frame to write, after reporting any failures before it. */
@@ -59,8 +60,8 @@ static bool next_frame(conversion *job, feed *source, feed_item *item) {
 static void convert_all(conversion *job, feed *source) {
     feed_item item, second;
     bool more = next_frame(job, source, &item);
-    if (!more && job->status == EXIT_SUCCESS) {
-        invalid(&item.err, "%s: has no %s", job->args->inputs[0], job->only_frame < 0 ? "frames" : "such --frame");
+    if (!more && job->status == EXIT_SUCCESS && !was_interrupted()) {
+        invalid(&item.err, "%s: has no such --frame", job->args->inputs[0]);
         fail(job, &item.err);
     }
     if (more && !strstr(job->out, "{}") && next_frame(job, source, &second)) {
@@ -89,12 +90,14 @@ static int run(const arguments *args) {
         return usage_error(args, "expected an input and an output");
     job.out = args->inputs[1];
     job.status = list_inputs(args->inputs, 1, &job.inputs);
-    job.written = json_object();
     feed source;
     sps_error err;
+    sps_status noted = SPS_OK;
+    for (size_t i = 0; i < job.inputs.count && noted == SPS_OK; i++)
+        noted = file_set_add(&job.taken, job.inputs.items[i].path, &err);
     if (overwrites_input(args, &job.inputs, job.out)) {
         job.status = EXIT_USAGE;
-    } else if (feed_start(&source, &job.inputs, read_options(args), &err) != SPS_OK) {
+    } else if (noted != SPS_OK || feed_start(&source, &job.inputs, read_options(args), &err) != SPS_OK) {
         job.status = failure(&err);
     } else {
         job.progress = progress_start();
@@ -102,7 +105,7 @@ static int run(const arguments *args) {
         progress_clear(&job.progress);
         feed_stop(&source);
     }
-    json_decref(job.written);
+    file_set_free(&job.taken);
     sps_inputs_free(&job.inputs);
     honour_interrupt();
     return job.status;

@@ -1,5 +1,6 @@
 /* sparsight detect */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "engine.h"
@@ -123,8 +124,11 @@ static int detect_all(detection *job) {
     /* A run in which nothing worked must not replace an earlier one's results. */
     const bool finished =
         !job->cannot_go_on && !was_interrupted() && (status == EXIT_SUCCESS || job->progress.frames > 0);
-    if (sps_results_close(job->results, finished, &err) != SPS_OK)
+    int others = 0;
+    if (sps_results_close(job->results, finished, &others, &err) != SPS_OK)
         status = failure(&err);
+    if (others > 0)
+        fprintf(stderr, "sparsight: %s also holds %d .txt files that are not from this run\n", out, others);
     if (plot_close(&job->plot, finished, &err) != SPS_OK)
         status = failure(&err);
     return status;
@@ -149,8 +153,13 @@ static int check_and_detect(detection *job) {
     const arguments *args = job->args;
     if (args->values[OPT_DUMP] && job->inputs.count > 1)
         return usage_error(args, "--dump takes one scan, but %zu are given", job->inputs.count);
-    if (overwrites_input(args, &job->inputs, args->values[OPT_OUT]))
+    const char *out = args->values[OPT_OUT];
+    if (out && args->values[OPT_PLOT] && strcmp(out, args->values[OPT_PLOT]) == 0)
+        return usage_error(args, "--out and --plot are the same file");
+    if (overwrites_input(args, &job->inputs, out))
         return EXIT_USAGE;
+    if (out && sps_is_point_file(out) && !ends_with(out, ".csv") && !ends_with(out, ".txt"))
+        return usage_error(args, "%s holds points, and would be overwritten", out);
     const int status = open_engine(args, &job->engine);
     return status == EXIT_SUCCESS ? detect_all(job) : status;
 }

@@ -12,37 +12,55 @@ enum { TABLE, JSON, MAX_CLASSES = 256, LEVELS = 3, ENOUGH_OBJECTS = 41 };
 static const char *const METRICS[] = {"2d", "bev", "3d"};
 
 typedef struct {
+    const char *names[MAX_CLASSES];
+    int count;
+} class_list;
+
+typedef struct {
     const arguments *args;
     sps_evaluation data;
-    const char *classes[MAX_CLASSES];
-    int class_count;
+    class_list classes, detected; /* those to score, and those of the results */
     bool has_camera, has_few;
     json_t *report; /* NULL for a table */
 } scoring;
 
+static bool has_class(const class_list *list, const char *label) {
+    for (int c = 0; c < list->count; c++)
+        if (strcasecmp(list->names[c], label) == 0)
+            return true;
+    return false;
+}
+
+static sps_status collect_classes(class_list *list, const sps_objects *objects, sps_error *err) {
+    for (size_t i = 0; i < objects->count; i++) {
+        const char *label = objects->items[i].label;
+        if (strcasecmp(label, "DontCare") == 0 || has_class(list, label))
+            continue;
+        if (list->count == MAX_CLASSES)
+            return invalid(err, "the labels or results have more than %d classes", MAX_CLASSES);
+        list->names[list->count++] = label;
+    }
+    return SPS_OK;
+}
+
+/* KITTI labels more classes than it scores, so those count only if the detector knows them. */
 static sps_status list_classes(scoring *job, sps_error *err) {
-    static const char *const KITTI[] = {"Car", "Pedestrian", "Cyclist"};
-    if (job->has_camera) {
-        memcpy(job->classes, KITTI, sizeof KITTI);
-        job->class_count = 3;
-    }
-    for (size_t i = 0; i < job->data.labels.count && !job->has_camera; i++) {
-        const char *label = job->data.labels.items[i].label;
-        bool known = strcasecmp(label, "DontCare") == 0;
-        for (int c = 0; c < job->class_count; c++)
-            known |= strcasecmp(job->classes[c], label) == 0;
-        if (!known && job->class_count == MAX_CLASSES)
-            return invalid(err, "the labels have more than %d classes", MAX_CLASSES);
-        if (!known)
-            job->classes[job->class_count++] = label;
-    }
+    class_list labelled = {0};
+    if (job->has_camera)
+        labelled = job->classes = (class_list){{"Car", "Pedestrian", "Cyclist"}, 3};
+    if (collect_classes(&labelled, &job->data.labels, err) != SPS_OK ||
+        collect_classes(&job->detected, &job->data.results, err) != SPS_OK)
+        return SPS_INVALID;
+    for (int c = job->classes.count; c < labelled.count; c++)
+        if (!job->has_camera || has_class(&job->detected, labelled.names[c]))
+            job->classes.names[job->classes.count++] = labelled.names[c];
     return SPS_OK;
 }
 
 /* Applies entries such as "0.5" and "Car=0.25" in order. */
 static bool parse_ious(const scoring *job, double *ious) {
-    for (int c = 0; c < job->class_count; c++)
-        ious[c] = sps_usual_iou(job->classes[c]);
+    for (int c = 0; c < job->classes.count; c++)
+        ious[c] = sps_usual_iou(job->classes.names[c]);
     for (const char *entry = job->args->values[OPT_IOU]; entry && *entry;) {
         const size_t length = strcspn(entry, "=,");
         const bool is_named = entry[length] == '=';
@@ -50,8 +68,9 @@ static bool parse_ious(const scoring *job, double *ious) {
         char *end = NULL;
         const double iou = strtod(number, &end);
         bool applies = false;
-        for (int c = 0; c < job->class_count; c++) {
-            if (!is_named || (strlen(job->classes[c]) == length && strncasecmp(job->classes[c], entry, length) == 0)) {
+        for (int c = 0; c < job->classes.count; c++) {
+            if (!is_named ||
+                (strlen(job->classes.names[c]) == length && strncasecmp(job->classes.names[c], entry, length) == 0)) {
                 ious[c] = iou;
                 applies = true;
             }
@@ -121,6 +140,10 @@ static void print_notes(const scoring *job) {
                 job->data.without_results, job->data.scenes);
     if (job->data.without_labels)
         fprintf(stderr, "sparsight: the results of %d scans without labels are left out\n", job->data.without_labels);
+    for (int c = 0; c < job->detected.count; c++)
+        if (!has_class(&job->classes, job->detected.names[c]))
+            fprintf(stderr, "sparsight: no label has the results' class %s, so it is not scored\n",
+                    job->detected.names[c]);
     if (job->has_few)
         fprintf(stderr,
                 "sparsight: some figures rest on fewer than %d objects, with which KITTI's AP cannot reach 100\n",
@@ -139,8 +162,8 @@ static int score_all(scoring *job) {
         return EXIT_USAGE;
     if (!job->report)
         print_heading(job);
-    for (int c = 0; c < job->class_count; c++)
-        if (score_class(job, job->classes[c], ious[c], &err) != SPS_OK)
+    for (int c = 0; c < job->classes.count; c++)
+        if (score_class(job, job->classes.names[c], ious[c], &err) != SPS_OK)
             return failure(&err);
     if (job->report && json_dumpf(job->report, stdout, JSON_REAL_PRECISION(15)) == 0)
         putchar('\n');

@@ -40,8 +40,10 @@ static void read_input(feed *source, size_t input, double before, double share) 
         offer(source, &item);
         return;
     }
-    for (bool more = true; more;) {
-        const sps_status status = sps_reader_next(reader, &item.frame, &item.err);
+    for (bool more = true, first = true; more; first = false) {
+        sps_status status = sps_reader_next(reader, &item.frame, &item.err);
+        if (first && status == SPS_OK && !item.frame)
+            status = invalid(&item.err, "%s: its topic has no frames", source->inputs->items[input].path);
         item.progress = before + share * sps_reader_progress(reader);
         more = (status != SPS_OK || item.frame) && offer(source, &item) && status != SPS_NO_MEMORY;
     }

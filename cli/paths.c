@@ -72,3 +72,26 @@ bool overwrites_input(const arguments *args, const sps_inputs *inputs, const cha
         usage_error(args, "%s is an input, and would be overwritten", out);
     return same;
 }
+
+static bool identify(const char *path, char *identity, size_t size) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+           snprintf(identity, size, "%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino) > 0;
+}
+
+sps_status file_set_add(file_set *set, const char *path, sps_error *err) {
+    char identity[40];
+    set->identities = set->identities ? set->identities : json_object();
+    if (identify(path, identity, sizeof identity) && json_object_set_new(set->identities, identity, json_true()) != 0)
+        return invalid(err, "out of memory");
+    return SPS_OK;
+}
+
+bool file_set_has(const file_set *set, const char *path) {
+    char identity[40];
+    return identify(path, identity, sizeof identity) && json_object_get(set->identities, identity);
+}
+
+void file_set_free(file_set *set) {
+    json_decref(set->identities);
+}

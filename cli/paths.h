@@ -2,6 +2,7 @@
 #ifndef CLI_PATHS_H
 #define CLI_PATHS_H
 
+#include <jansson.h>
 #include <limits.h>
 
 #include "options.h"
@@ -22,5 +23,15 @@ sps_status make_parents(const char *path, sps_error *err);
 sps_status make_folder(const char *path, sps_error *err);
 /* Prints a usage error if `out` is one of the files or folders that the command reads. `inputs` may be NULL. */
 bool overwrites_input(const arguments *args, const sps_inputs *inputs, const char *out);
+
+/* Files, known by their identity and not by their names. Start from {0}. */
+typedef struct {
+    json_t *identities;
+} file_set;
+
+/* Passes over a path that is no regular file. */
+sps_status file_set_add(file_set *set, const char *path, sps_error *err);
+bool file_set_has(const file_set *set, const char *path);
+void file_set_free(file_set *set);
 
 #endif

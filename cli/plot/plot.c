@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "paths.h"
 #include "plot/scene.h"
 
 enum {
@@ -43,7 +42,11 @@ static sps_status draw(plot *opened, const scene *shown, sps_error *err) {
     const bool is_alone = opened->inputs == 1 && !result->frame->topic && !strstr(opened->path, "{}");
     const path_buffer numbered = numbered_path(opened->path, sps_name_frame(result->source, result->frame));
     const char *path = is_alone ? opened->path : numbered.text;
-    return make_parents(path, err) == SPS_OK ? write_picture(path, shown, err) : SPS_INVALID;
+    if (file_set_has(&opened->pictures, path))
+        return invalid(err, "%s: is not drawn, since an earlier input has already given %s", result->source, path);
+    if (make_parents(path, err) != SPS_OK || write_picture(path, shown, err) != SPS_OK)
+        return SPS_INVALID;
+    return file_set_add(&opened->pictures, path, err);
 }
 
 sps_status plot_frame(plot *opened, const sps_result *result, double done, sps_error *err) {
@@ -69,6 +72,7 @@ sps_status plot_frame(plot *opened, const sps_result *result, double done, sps_e
 }
 
 sps_status plot_close(plot *opened, bool finished, sps_error *err) {
+    file_set_free(&opened->pictures);
     if (!opened->stream)
         return SPS_OK;
     page_end(opened->stream);

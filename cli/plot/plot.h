@@ -2,7 +2,7 @@
 #ifndef CLI_PLOT_PLOT_H
 #define CLI_PLOT_PLOT_H
 
-#include "options.h"
+#include "paths.h"
 
 typedef struct {
     const char *path, *labels; /* no path, no plot */
@@ -10,6 +10,7 @@ typedef struct {
     const sps_plan *plan;
     size_t inputs;
     long frames;
+    file_set pictures;
     /* The page so far. */
     FILE *stream;
     char *text;

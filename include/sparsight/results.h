@@ -31,8 +31,9 @@ SPS_API sps_status sps_results_open(sps_result_format format, const char *path, 
                                     sps_error *err);
 /* A frame's lines are written whole, and at once. */
 SPS_API sps_status sps_results_write(sps_results *results, const sps_result *result, sps_error *err);
-/* Only a finished output takes its name. An unfinished one stays as it is, or goes if it has no frame. */
-SPS_API sps_status sps_results_close(sps_results *results, bool finished, sps_error *err);
+/* Only a finished output takes its name. An unfinished one stays as it is, or goes if it has no frame. `others` gets
+ * the number of files in a finished folder that were there before. */
+SPS_API sps_status sps_results_close(sps_results *results, bool finished, int *others, sps_error *err);
 
 /* KITTI's boxes are in its camera's frame, and come with the axes renamed to x forward, y left and z up. */
 typedef enum { SPS_LABELS_UNKNOWN, SPS_LABELS_KITTI, SPS_LABELS_LIDAR } sps_label_style;

@@ -1,8 +1,10 @@
 #include "base/file.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -70,6 +72,20 @@ sps_status sps_read_file_with(int threads, const char *path, size_t limit, sps_a
     return status;
 }
 
+sps_status sps_open_locked(const char *path, int flags, int *descriptor, sps_error *err) {
+    *descriptor = open(path, flags | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
+    if (*descriptor < 0)
+        return sps_io_failure("write", err);
+    /* The holder of the lock may also have renamed it just now. A file system without locks is no obstacle. */
+    struct stat opened, named;
+    if ((flock(*descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && fstat(*descriptor, &opened) == 0 &&
+        stat(path, &named) == 0 && opened.st_ino == named.st_ino)
+        return SPS_OK;
+    close(*descriptor);
+    *descriptor = -1;
+    return sps_fail(err, SPS_IO_ERROR, "another program is writing it");
+}
+
 sps_status sps_output_open(sps_output *output, const char *path, sps_error *err) {
     *output = (sps_output){0};
     struct stat info;
@@ -84,11 +100,15 @@ sps_status sps_output_open(sps_output *output, const char *path, sps_error *err)
         output->temporary = NULL;
         return sps_output_close(output, sps_no_memory(err), err);
     }
-    unlink(output->temporary);
-    output->stream = fopen(output->temporary, "wbxe");
-    if (!output->stream || (exists && fchmod(fileno(output->stream), info.st_mode & ACCESSPERMS) != 0))
-        return sps_output_close(output, sps_io_failure("write", err), err);
-    return SPS_OK;
+    int descriptor = -1;
+    sps_status status = sps_open_locked(output->temporary, O_WRONLY | O_CREAT, &descriptor, err);
+    if (status == SPS_OK &&
+        (ftruncate(descriptor, 0) != 0 || (exists && fchmod(descriptor, info.st_mode & ACCESSPERMS) != 0) ||
+         !(output->stream = fdopen(descriptor, "wb")))) {
+        status = sps_io_failure("write", err);
+        close(descriptor);
+    }
+    return status == SPS_OK ? SPS_OK : sps_output_close(output, status, err);
 }
 
 sps_status sps_output_close(sps_output *output, sps_status status, sps_error *err) {
@@ -96,12 +116,15 @@ sps_status sps_output_close(sps_output *output, sps_status status, sps_error *er
         if (status == SPS_OK && (fflush(output->stream) != 0 || ferror(output->stream) ||
                                  (output->replaces && fdatasync(fileno(output->stream)) != 0)))
             status = sps_io_failure("write", err);
+        const int lock = fcntl(fileno(output->stream), F_DUPFD_CLOEXEC, 0); /* held until the name is settled */
         if (fclose(output->stream) != 0 && status == SPS_OK)
             status = sps_io_failure("write", err);
         if (output->temporary && status == SPS_OK && rename(output->temporary, output->path) != 0)
             status = sps_io_failure("write", err);
         if (output->temporary && status != SPS_OK)
             unlink(output->temporary);
+        if (lock >= 0)
+            close(lock);
     }
     free(output->path);
     free(output->temporary);

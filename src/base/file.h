@@ -35,6 +35,9 @@ sps_status sps_read_file_with(int threads, const char *path, size_t limit, sps_a
                               sps_error *err);
 #define sps_read_file(...) sps_read_file_with(1, __VA_ARGS__)
 
+/* Opens a file or folder with open()'s flags, and fails if another writer holds it. */
+sps_status sps_open_locked(const char *path, int flags, int *descriptor, sps_error *err);
+
 typedef struct {
     FILE *stream;
     char *path, *temporary;

@@ -27,25 +27,33 @@ static bool is_bag(const char *folder, int64_t *bytes) {
     return !examined || count > 0;
 }
 
-static sps_status add_entries(sps_inputs *inputs, sps_listing listing, bool wants_txt, sps_error *err) {
-    for (const sps_entry *entry = listing.entries; entry < listing.entries + listing.count; entry++) {
-        int64_t bytes = entry->bytes;
-        const sps_file_kind *kind = entry->is_folder ? NULL : sps_kind_by_name(entry->name);
-        if (sps_has_suffix(entry->name, ".txt") == wants_txt &&
-            (entry->is_folder ? is_bag(entry->path, &bytes) : kind != NULL))
-            SPS_TRY(append(inputs, entry->path, bytes, err));
-    }
-    return SPS_OK;
+/* Beside binary scans, or beside a text scan of the same name, a .txt file is a label, a calibration or a note. */
+static bool is_companion(sps_listing listing, int index, bool has_binary) {
+    const char *name = listing.entries[index].name;
+    if (!sps_has_suffix(name, ".txt"))
+        return false;
+    bool has_namesake = false;
+    for (int i = SPS_MAX(index - 4, 0); i < SPS_MIN(index + 5, listing.count); i++) /* they sort together */
+        has_namesake |= i != index && sps_kind_by_name(listing.entries[i].name) &&
+                        strncmp(listing.entries[i].name, name, strlen(name) - strlen("txt")) == 0;
+    return has_binary || has_namesake;
 }
 
 static sps_status add_folder(sps_inputs *inputs, const char *path, sps_arena *arena, sps_error *err) {
     sps_listing listing;
-    const size_t before = inputs->count;
+    bool *is_input = NULL, has_binary = false;
     SPS_TRY(sps_list_folder(path, arena, &listing, err));
-    /* Beside other point files, .txt files are labels, calibrations and notes. */
-    SPS_TRY(add_entries(inputs, listing, false, err));
-    if (inputs->count == before)
-        SPS_TRY(add_entries(inputs, listing, true, err));
+    SPS_TRY(SPS_NEW(arena, is_input, listing.count, err));
+    for (int i = 0; i < listing.count; i++) {
+        sps_entry *entry = &listing.entries[i];
+        const sps_file_kind *kind = entry->is_folder ? NULL : sps_kind_by_name(entry->name);
+        is_input[i] = entry->is_folder ? is_bag(entry->path, &entry->bytes) : kind != NULL;
+        has_binary |= is_input[i] && !(kind && kind->read == sps_read_delimited);
+    }
+    const size_t before = inputs->count;
+    for (int i = 0; i < listing.count; i++)
+        if (is_input[i] && !is_companion(listing, i, has_binary))
+            SPS_TRY(append(inputs, listing.entries[i].path, listing.entries[i].bytes, err));
     return inputs->count > before ? SPS_OK : sps_invalid(err, "the folder holds no point files");
 }
 

@@ -21,6 +21,10 @@ static bool is_plain(char c) {
     return c && isascii(c) && (isalnum(c) || strchr("_:./[]()", c));
 }
 
+bool sps_is_packed_colour(const char *name, sps_dtype dtype) {
+    return dtype == SPS_F32 && (strcmp(name, "rgb") == 0 || strcmp(name, "rgba") == 0);
+}
+
 bool sps_is_plain_name(const char *name) {
     const char *at = name;
     while (is_plain(*at))
@@ -76,6 +80,16 @@ sps_status sps_schema_by_position(sps_schema *schema, int64_t count, sps_dtype d
     return SPS_OK;
 }
 
+bool sps_means_metres(sps_span unit) {
+    static const char *const WORDS[] = {"m", "meter", "meters", "metre", "metres"};
+    if (unit.end - unit.begin > 2 && (*unit.begin == '(' || *unit.begin == '['))
+        unit = (sps_span){unit.begin + 1, unit.end - 1};
+    for (int i = 0; i < SPS_COUNT(WORDS); i++)
+        if (sps_span_is(unit, WORDS[i]))
+            return true;
+    return false;
+}
+
 /* Where a name stands among a role's, or -1. A unit after it, as in "X_(m)" or "z[m]", does not matter. */
 static int rank_in_role(const char *name, int role) {
     char plain[sizeof((sps_column *)NULL)->name] = "";
@@ -83,12 +97,13 @@ static int rank_in_role(const char *name, int role) {
     const char *unit = name + length;
     while (length > 0 && name[length - 1] == '_')
         length--;
-    if (length == 3 && role < 3 && strncasecmp(name + 1, "_m", 2) == 0)
-        length = 1;
+
     for (size_t i = 0; i < length; i++)
         plain[i] = (char)tolower(name[i]);
+    if (role < 3 && length > 2 && sps_word_index("_m _coord _coordinate", plain + 1) >= 0)
+        plain[1] = '\0';
     /* Coordinates in another unit would be taken for metres. */
-    const bool in_metres = !*unit || role == 3 || sps_word_index("(m) [m] (meters) (metres)", unit) >= 0;
+    const bool in_metres = !*unit || role == 3 || sps_means_metres(sps_span_of(unit));
     return in_metres ? sps_word_index(ROLE_NAMES[role], plain) : -1;
 }
 

@@ -30,6 +30,10 @@ sps_status sps_schema_by_position(sps_schema *schema, int64_t count, sps_dtype d
 
 /* Whether a name is as a column's may be. */
 bool sps_is_plain_name(const char *name);
+/* With or without brackets. */
+bool sps_means_metres(sps_span unit);
+/* PCL keeps a colour's four bytes in a float. Text holds them as a whole number, since many are NaN as floats. */
+bool sps_is_packed_colour(const char *name, sps_dtype dtype);
 /* 0 to 2 for the names that stand for x, y and z, 3 for those of intensity, else -1. */
 int sps_role_of(const char *name);
 /* Gives columns with a role their standard names, and makes names unique. Fails without x, y and z. */

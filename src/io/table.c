@@ -19,7 +19,8 @@ typedef union {
 } cell;
 
 typedef struct {
-    sps_text text;
+    sps_text whole, text;     /* the second is what is left */
+    uint64_t worded, rounded; /* a bit for each kept column */
     int64_t first, capacity, rows, counted;
     double farthest;   /* coordinate */
     const char *comma; /* a decimal one */
@@ -31,7 +32,7 @@ typedef struct {
 typedef struct {
     const sps_schema *schema;
     sps_table_style style;
-    bool is_coordinate[SPS_MAX_COLUMNS];
+    bool is_coordinate[SPS_MAX_COLUMNS], is_open[SPS_MAX_COLUMNS]; /* the second: its type may yet change */
     int width;
     cell *cells;
     part *parts;
@@ -41,8 +42,8 @@ static void count_rows(void *context, int64_t index, int worker) {
     (void)worker;
     const table *job = context;
     part *piece = &job->parts[index];
-    const char *text = piece->text.at, line_end = piece->text.line_end;
-    const int64_t size = piece->text.end - text;
+    const char *text = piece->whole.at, line_end = piece->whole.line_end;
+    const int64_t size = piece->whole.end - text;
     int64_t lines = size > 0 && text[size - 1] != line_end;
     for (int64_t done = 0; done < size; done += UINT8_MAX) { /* a byte-wide sum vectorises best */
         uint8_t found = 0;
@@ -66,7 +67,9 @@ static bool store(const table *job, part *piece, int index, double value, sps_sp
         if (dtype != SPS_F64 && fabs(value) > piece->farthest)
             piece->farthest = fabs(value);
     } else if (!sps_dtype_is_integer(dtype)) {
-        to->f32 = (float)value;
+        if (!sps_is_packed_colour(job->schema->columns[index].name, dtype) ||
+            sps_scan_integer(text.begin, false, &to->bits) != text.end)
+            to->f32 = (float)value;
     } else if (sps_dtype_size(dtype) < 8 || sps_scan_integer(text.begin, dtype == SPS_I64, &to->bits) != text.end) {
         if (!fits_integer(value, dtype))
             return false;
@@ -93,11 +96,13 @@ static bool take_other(part *piece, sps_span *line, char separator, double *valu
     *value = NAN;
     if (sps_span_empty(*text))
         return true;
+    if (!sps_span_number(*text, value))
+        return false;
     if (!(piece->marks & SEEN_COMMA) && memchr(text->begin, ',', (size_t)(text->end - text->begin))) {
         piece->marks |= SEEN_COMMA;
         piece->comma = text->begin;
     }
-    return sps_span_number(*text, value);
+    return true;
 }
 
 /* Whether nothing is left but separators and a comment. */
@@ -108,10 +113,30 @@ static bool has_only(sps_span line, char separator) {
     return true;
 }
 
+static sps_status refuse_cell(const sps_column *column, sps_span text, sps_error *err) {
+    if (sps_dtype_is_integer(column->dtype))
+        return sps_invalid(err, "%s: got \"%.*s\", expected a whole number of type %s", column->name, SPS_QUOTE(text),
+                           sps_dtype_name(column->dtype));
+    return sps_invalid(err, "%s: got \"%.*s\", expected a number", column->name, SPS_QUOTE(text));
+}
+
+/* Where the first column may hold words, "#12,1,2,3" is a row. */
+static bool is_row(const table *job, sps_span line) {
+    const char separator = job->style.separator;
+    if (!has_only(line, separator))
+        return true;
+    if (!job->is_open[0] || separator == ' ' || *line.begin != '#' || sps_is_blank(line.begin[1]))
+        return false;
+    int cells = 0;
+    for (; !sps_span_empty(line); cells++)
+        sps_next_cell(&line, separator);
+    return cells == job->schema->count;
+}
+
 static sps_status read_row(const table *job, part *piece, sps_span whole, cell *to) {
     const char separator = job->style.separator;
     sps_span line = whole, text = {line.begin, line.begin};
-    for (int index = 0; index < job->schema->count; index++) {
+    for (int index = 0, slot = 0; index < job->schema->count; index++) {
         const sps_column *column = &job->schema->columns[index];
         /* Only a separator at the line's very end leaves one more, empty cell. */
         if (sps_span_empty(line) && column->cells > 0 &&
@@ -123,11 +148,19 @@ static sps_status read_row(const table *job, part *piece, sps_span whole, cell *
                 text = sps_next_cell(&line, separator);
             continue;
         }
-        if (!(take_plain(&line, separator, &value, &text) || take_other(piece, &line, separator, &value, &text)) ||
-            !store(job, piece, index, value, text, to++))
-            return sps_invalid(&piece->err, "%s: got \"%.*s\", expected a number%s%s", column->name, SPS_QUOTE(text),
-                               sps_dtype_is_integer(column->dtype) ? " of type " : "",
-                               sps_dtype_is_integer(column->dtype) ? sps_dtype_name(column->dtype) : "");
+        const uint64_t bit = UINT64_C(1) << slot;
+        const bool is_number =
+            take_plain(&line, separator, &value, &text) || take_other(piece, &line, separator, &value, &text);
+        if (!is_number && job->is_open[index]) {
+            piece->worded |= bit;
+            slot++;
+            continue;
+        }
+        if (!is_number || !store(job, piece, index, value, text, &to[slot++]))
+            return refuse_cell(column, text, &piece->err);
+        if (job->is_open[index] && fabs(value) >= 0x1p53 &&
+            sps_scan_integer(text.begin, true, &(uint64_t){0}) == text.end)
+            piece->rounded |= bit;
         if (!(piece->marks & SEEN_POINT) && memchr(text.begin, '.', (size_t)(text.end - text.begin)))
             piece->marks |= SEEN_POINT;
     }
@@ -149,7 +182,7 @@ static bool next_row(const table *job, part *piece, sps_span *line) {
         int64_t count = 0;
         if (style.counted && sps_span_count(sps_span_trim(*line), &count))
             piece->counted += SPS_MIN(count, INT32_MAX);
-        else if (style.prefix ? sps_span_is(sps_next_word(line), style.prefix) : !has_only(*line, style.separator))
+        else if (style.prefix ? sps_span_is(sps_next_word(line), style.prefix) : is_row(job, *line))
             return true;
     }
     return false;
@@ -159,6 +192,7 @@ static void read_part(void *context, int64_t index, int worker) {
     (void)worker;
     const table *job = context;
     part *piece = &job->parts[index];
+    *piece = (part){piece->whole, piece->whole, .first = piece->first, .capacity = piece->capacity};
     for (sps_span line; piece->status == SPS_OK && next_row(job, piece, &line);) {
         cell spare[SPS_MAX_FIELDS]; /* a row beyond the capacity is too short to be valid */
         const bool has_room = piece->rows < piece->capacity;
@@ -175,8 +209,8 @@ static sps_status cut_into_parts(table *job, sps_text text, int64_t count, sps_a
     for (int64_t i = 0; i < count; i++) {
         const char *from = text.at + SPS_MIN(text.end - text.at, PART_BYTES);
         const char *end = memchr(from, text.line_end, (size_t)(text.end - from));
-        job->parts[i].text = text;
-        job->parts[i].text.end = text.at = end ? end + 1 : text.end;
+        job->parts[i].whole = text;
+        job->parts[i].whole.end = text.at = end ? end + 1 : text.end;
     }
     return SPS_OK;
 }
@@ -196,6 +230,8 @@ static sps_status join_parts(const table *job, int64_t count, sps_error *err) {
         total->rows += piece->rows;
         total->counted += piece->counted;
         total->marks |= piece->marks;
+        total->worded |= piece->worded;
+        total->rounded |= piece->rounded;
         total->comma = total->comma ? total->comma : piece->comma;
         total->farthest = fmax(total->farthest, piece->farthest);
     }
@@ -220,14 +256,27 @@ static void add_fields(sps_draft *draft, table *job) {
     const bool narrow = job->parts[0].farthest > 0 && job->parts[0].farthest < FLOAT_COORDINATES;
     if (narrow)
         sps_parallel_blocks(draft->options.threads, rows, BLOCK, BLOCK, narrow_coordinates, job);
-    const cell *first = job->cells;
-    for (int i = 0; i < job->schema->count; i++) {
+    for (int i = 0, slot = 0; i < job->schema->count; slot += job->schema->columns[i++].kept) {
         const sps_column *column = &job->schema->columns[i];
         const bool is_small_float = column->dtype == SPS_F16 || column->dtype == SPS_BF16;
         const sps_dtype dtype = job->is_coordinate[i] && !narrow ? SPS_F64 : is_small_float ? SPS_F32 : column->dtype;
-        if (column->kept)
-            sps_draft_field(draft, column->name, dtype, first++, (size_t)job->width * sizeof(cell));
+        if (column->kept && job->parts[0].worded >> slot & 1)
+            sps_draft_skip(draft, column->name);
+        else if (column->kept)
+            sps_draft_field(draft, column->name, dtype, job->cells + slot, (size_t)job->width * sizeof(cell));
     }
+}
+
+/* True if a column's type changed, so that the rows must be read again. */
+static bool make_rounded_whole(table *job, sps_schema *schema) {
+    const uint64_t rounded = job->parts[0].rounded & ~job->parts[0].worded;
+    for (int i = 0, slot = 0; i < schema->count; slot += schema->columns[i++].kept) {
+        if (schema->columns[i].kept && rounded >> slot & 1) {
+            schema->columns[i].dtype = SPS_I64;
+            job->is_open[i] = false;
+        }
+    }
+    return rounded != 0;
 }
 
 sps_status sps_read_table(sps_draft *draft, sps_text text, sps_table_style style, sps_error *err) {
@@ -236,6 +285,7 @@ sps_status sps_read_table(sps_draft *draft, sps_text text, sps_table_style style
     for (int i = 0; i < job.schema->count; i++) {
         const sps_column *column = &job.schema->columns[i];
         job.width += column->kept;
+        job.is_open[i] = style.is_untyped && column->dtype == SPS_F64 && sps_role_of(column->name) < 0;
         job.is_coordinate[i] =
             column->kept && column->dtype == SPS_F32 && strlen(column->name) == 1 && strchr("xyz", column->name[0]);
     }
@@ -246,8 +296,10 @@ sps_status sps_read_table(sps_draft *draft, sps_text text, sps_table_style style
     for (int64_t i = 0; i < parts; capacity += job.parts[i++].capacity)
         job.parts[i].first = capacity;
     SPS_TRY(SPS_RESERVE(&draft->arena, job.cells, (capacity + 1) * job.width, err));
-    sps_parallel_for(draft->options.threads, parts, read_part, &job);
-    SPS_TRY(join_parts(&job, parts, err));
+    do {
+        sps_parallel_for(draft->options.threads, parts, read_part, &job);
+        SPS_TRY(join_parts(&job, parts, err));
+    } while (make_rounded_whole(&job, &draft->schema));
     if (style.counted)
         *style.counted += job.parts[0].counted;
     add_fields(draft, &job);

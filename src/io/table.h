@@ -5,8 +5,11 @@
 #include "io/frame.h"
 
 typedef struct {
-    char separator;     /* ' ' stands for any run of blanks */
-    bool allows_more;   /* cells beyond the schema's are passed over */
+    char separator;   /* ' ' stands for any run of blanks */
+    bool allows_more; /* cells beyond the schema's are passed over */
+    /* A column other than x, y, z and intensity is left out if it holds words, and is whole numbers if a double would
+     * round them. */
+    bool is_untyped;
     const char *prefix; /* if set, only the lines that start with this word are rows */
     int64_t *counted;   /* if set, a line with one whole number is no row, and adds to this */
 } sps_table_style;

@@ -87,9 +87,10 @@ sps_span sps_next_cell(sps_span *span, char separator) {
     if (separator == ' ')
         *span = sps_span_trim(*span);
     const char *at = span->begin;
+    const bool opens_quote = at < span->end && at[strspn(at, " ")] == '"'; /* elsewhere it may mean inches */
     for (bool quoted = false; at < span->end && (quoted || (separator == ' ' ? !sps_is_blank(*at) : *at != separator));
          at++)
-        quoted ^= *at == '"';
+        quoted ^= opens_quote && *at == '"';
     const sps_span cell = sps_span_trim((sps_span){span->begin, at});
     span->begin = at + (at < span->end);
     const bool in_quotes = cell.end - cell.begin >= 2 && *cell.begin == '"' && cell.end[-1] == '"';

@@ -86,3 +86,11 @@ def test_info_describes_models_and_checkpoints(case):
         assert (about["classes"], about["parameters"], about["intensity"]) == (["Car", "Post"], parameters, "unit")
         assert about["stages"][1] == {"name": "vfe", "op": "pillar_encoder", "shape": [12, 64, 96]}
     assert "Car, Post" in run("info", case.folder / "unnamed")
+
+
+def test_a_packed_colour_keeps_its_bytes_in_text(tmp_path):
+    header = "FIELDS x y z rgb\nVIEWPOINT 0 0 2 1 0 0 0\nPOINTS 1\nDATA ascii\n"
+    (tmp_path / "a.pcd").write_text(f"{header}1 2 3 {0xFFC83232}\n")
+    assert "the viewpoint" in attempt("convert", tmp_path / "a.pcd", tmp_path / "b.pcd").stderr
+    run("convert", tmp_path / "b.pcd", tmp_path / "c.csv")
+    assert (tmp_path / "c.csv").read_text() == f"x,y,z,rgb\n1,2,3,{0xFFC83232}\n"

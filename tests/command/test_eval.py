@@ -101,6 +101,10 @@ def test_a_detectors_own_boxes_score_perfectly_from_either_result_format(case):
         (kitti(), lidar(score=1), "is in the LiDAR's frame"),
         (kitti(pixels=0), kitti(score=1), "no image boxes"),
         ("", "", "no .txt file with labels"),
+        (kitti(), "Car -1", "results/a.txt: line 1"),
+        ("x y z width length height yaw class\n" + lidar(), "", "expected the order"),
+        (",x,y,z,l,w,h,yaw,class\n0,1,2,3,4,2,1,0.3,7", "", "expected the order"),
+        (lidar().replace(" 4 ", " -4 "), "", "negative size"),
     ],
 )
 def test_bad_labels_and_results(tmp_path, label, result, cause):
@@ -122,3 +126,19 @@ def test_kittis_validation_split_gives_openpcdets_figures(shared, tmp_path):
     for name, metrics in json.loads((shared / "kitti/eval/expected.json").read_text()).items():
         for metric, figures in metrics.items():
             assert got[name][metric] == {key: pytest.approx(values, abs=0.002) for key, values in figures.items()}
+
+
+@pytest.mark.parametrize("separator", [",", "\t", ";"])
+def test_labels_from_a_spreadsheet(tmp_path, separator):
+    line = separator.join(["0", "5", "0", "4", "2", "1.5", "0", "pickup truck", "", ""])
+    results = each(lambda i, score: [lidar("pickup_truck", score=score), lidar("Car", score=score)])
+    report = evaluate(tmp_path, each(lambda i, score: ["Scene 12 frame 3"] * (i % 2) + [line]), results)
+    assert report == {"pickup_truck": {metric: {"r11": [100], "r40": [100]} for metric in ("bev", "3d")}}
+    assert "class Car" in attempt("eval", "--labels", tmp_path / "labels", "--results", tmp_path / "results").stderr
+
+
+def test_further_kitti_classes_are_scored_if_the_detector_has_them(tmp_path):
+    labels = each(lambda i, score: [kitti("Truck"), kitti("Tram", 2)])
+    report = evaluate(tmp_path, labels, each(lambda i, score: [kitti("Truck", score=score)]))
+    assert list(report) == ["Car", "Pedestrian", "Cyclist", "Truck"]
+    assert report["Truck"]["3d"]["r40"] == [100] * 3

@@ -258,3 +258,13 @@ def test_other_projects_files(shared):
             got = info(shared / "formats" / name)
             assert got["points"] == want["points"], name
             assert got["min"] + got["max"] == pytest.approx(want["min"] + want["max"], abs=1e-3, rel=0), name
+
+
+def test_counts_that_are_too_small(tmp_path):
+    path = tmp_path / "a.las"
+    make_las(named(np.ones((9, 4)))).write(path)
+    path.write_bytes(path.read_bytes()[:107] + bytes(4) + path.read_bytes()[111:])
+    refused("info", path, naming="was not finished")
+    save_ply(tmp_path / "a.ply", named(np.ones((9, 4))), "little")
+    (tmp_path / "a.ply").write_bytes((tmp_path / "a.ply").read_bytes().replace(b"vertex 9", b"vertex 7"))
+    refused("info", tmp_path / "a.ply", naming="beyond what the header counts")

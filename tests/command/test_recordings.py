@@ -1,5 +1,6 @@
 """ROS recordings, against the mcap and rosbags packages."""
 
+import io
 import json
 import shutil
 import sqlite3
@@ -221,3 +222,19 @@ def test_real_recordings(shared, tmp_path):
     assert info(shared / "scans/ouster_ros1.mcap")["last_stamp_ns"] == messages[-1].header.stamp.to_nsec()
     path = shared / "scans/pointcloud2_ros2.cdr"
     assert_holds(path, tmp_path, [bags.array_of(bags.ROS2.deserialize_cdr(path.read_bytes(), bags.CLOUD))])
+
+
+@pytest.mark.parametrize("opcode", [0x46, 0x0F, 0x02])
+def test_a_chunk_with_a_damaged_opcode_is_not_passed_over_silently(tmp_path, opcode):
+    path, arrays = tmp_path / "a.mcap", clouds(4, 2000)
+    bags.save_mcap(path, arrays)
+    content = bytearray(path.read_bytes())
+    content[make_reader(io.BytesIO(content)).get_summary().chunk_indexes[0].chunk_start_offset] = opcode
+    path.write_bytes(content)
+    assert_holds(path, tmp_path, arrays[1:], failure="damaged")
+
+
+def test_a_topic_without_frames_is_reported(case):
+    bags.save_mcap(case.folder / "a.mcap", [])
+    refused("detect", *case.args, case.folder / "a.mcap", naming="no frames")
+    assert info(case.folder / "a.mcap")["frames"] == 0

@@ -1,6 +1,7 @@
 """Long runs: folders, result files, interruptions and progress."""
 
 import csv
+import fcntl
 import io
 import json
 import os
@@ -166,3 +167,34 @@ def test_result_files_replace_no_calibration_and_no_other_result(case):
         copies(case, "scan.bin"),
         naming="already given the result file scan.txt",
     )
+
+
+def test_a_partial_output_survives_a_failed_run_and_a_second_writer(case):
+    out, partial = case.folder / "a.jsonl", case.folder / "a.jsonl.partial"
+    partial.write_text("earlier frames\n")
+    refused("detect", *case.args, "--out", out, case.folder / "typo.bin", naming="typo.bin")
+    with partial.open() as other_writer:
+        fcntl.flock(other_writer, fcntl.LOCK_EX)
+        refused("detect", *case.args, "--out", out, case.scan, naming="another program is writing it")
+    assert partial.read_text() == "earlier frames\n"
+    assert not out.exists()
+
+
+def test_outputs_replace_neither_a_bag_nor_each_other(case):
+    part = bags.save_bag(case.folder / "bag", [named(case.points)])
+    refused("detect", *case.args, "--out", part, part.parent, naming="would be overwritten", status=2)
+    twins = case.scan, copies(case, "scan.bin")
+    refused("detect", *case.args, "--plot", case.folder / "a.png", *twins, naming="already given")
+    options = "--format", "lidar", "--out", case.folder / "out"
+    run("detect", *case.args, *options, part)
+    assert "1 .txt files that are not from this run" in attempt("detect", *case.args, *options, case.scan).stderr
+
+
+def test_text_scans_are_not_hidden_by_results_beside_them(case):
+    folder = copies(case)
+    for name in ("a.txt", "b.txt", "b.xyz"):
+        np.savetxt(folder / name, case.points)
+    run("detect", *case.args, "--out", folder / "boxes.csv", folder)
+    done = attempt("detect", *case.args, "--format", "jsonl", folder)
+    assert [os.path.basename(json.loads(line)["source"]) for line in done.stdout.splitlines()] == ["a.txt", "b.xyz"]
+    assert "boxes.csv: holds the boxes" in done.stderr

@@ -28,6 +28,16 @@ CLEAN = "x,y,z,intensity\n" + ROWS
         "Scan 12 of 2024, exported at 10:30\n\n" + CLEAN,
         "North yard\n" + ROWS,
         "sep=,\n" + CLEAN,
+        "2024 03 survey\n" + CLEAN,
+        "2024 03 survey\n" + ROWS,
+        "Four words of title\n" + ROWS.replace(",", " "),
+        "# x y z intensity in the site grid\n" + ROWS.replace(",", " "),
+        "0,1,2,3\n" + ROWS,
+        ",0,1,2,3\n0," + ROWS.replace("\n", "\n1,", 1),
+        "id,x,y,z,i\n#1," + ROWS.replace("\n", "\n# note\n#2,", 1),
+        'note,x,y,z,i\n5" pipe,' + ROWS.replace("\n", "\nkerb,", 1),
+        "x,y,z,i,code\n" + ROWS.replace("10\n", "10,\n").replace("20\n", "20,12a\n"),
+        "Point ID\tX coord\tY coord\tZ coord\ti\nA\t" + ROWS.replace(",", "\t").replace("\n", "\nB\t", 1),
         "2\n" + ROWS,
         "# x y z intensity\n# more\n" + ROWS + "# end\n",
         "//X,Y,Z,Scalar_Intensity\n2\n" + ROWS,
@@ -43,8 +53,9 @@ def test_the_same_points_however_they_are_saved(tmp_path, text):
 
 
 def test_utf16_and_other_column_orders(tmp_path):
-    (tmp_path / "a.txt").write_text("Z\tid\tY\tX\n1\t1700000000123456789\t2\t3\n", "utf-16")
-    assert_same_fields(read(tmp_path / "a.txt", tmp_path), {"z": [1], "id": [1700000000123456789], "y": [2], "x": [3]})
+    (tmp_path / "a.txt").write_text("Z\tid\tY\tX\n1\t0\t2\t3\n1\t1700000000123456789\t2\t3\n", "utf-16")
+    got = {name: values.tolist() for name, values in read(tmp_path / "a.txt", tmp_path).items()}
+    assert got == {"z": [1, 1], "id": [0, 1700000000123456789], "y": [2, 2], "x": [3, 3]}
     (tmp_path / "a.txt").write_text("a b c d\n1 2 3 4\n")
     assert_same_fields(read(tmp_path / "a.txt", tmp_path, "--fields", "_,y,x,z"), {"y": [2], "x": [3], "z": [4]})
 
@@ -72,6 +83,13 @@ def test_empty_files_and_cells(tmp_path, text, points, holes):
         ("a.csv", CLEAN + "1,5,2,5,3,5,4\n", "line 4: has more than the 4 values"),
         ("a.csv", CLEAN + "Total,1,2,3\n", 'line 4: x: got "Total"'),
         ("a.csv", "x,y,z\n#N/A,2,3\n", 'line 2: x: got "#N/A"'),
+        ("a.csv", "x,y,z\n1O.5,2,3\n1,2,3\n", 'line 2: x: got "1O.5"'),
+        ("a.csv", "x,y,z\nmm,mm,mm\n1,2,3\n", "in metres"),
+        ("a.xyz", "# x[mm] y[mm] z[mm]\n1 2 3\n", "in metres"),
+        ("a.xyz", "# time px py pz\n1 2 3 4\n", "--fields"),
+        ("a.xyz", "# time stamp x y z\n1 2 3 4\n", "--fields"),
+        ("a.csv", "Point,Easting (ft),Northing (ft),Elevation (ft),Code\n1,2,3,4,\n", "in metres"),
+        ("a.csv", "id,a,b,c\n-,m,m,m\n1,2,3,4\n", "--fields"),
         ("a.xyz", "1 oops 3\n4 5 6\n", 'line 1: y: got "oops"'),
         ("a.csv", "id,lat,lon,alt\n" + ROWS, "--fields"),
         ("a.csv", "x (mm),y (mm),z (mm)\n1,2,3\n", "in metres"),

@@ -22,6 +22,8 @@ enum {
     SCALES = 131,
     OFFSETS = 155,
     SHORTEST_HEADER = 227,
+    WAVEFORMS_OFFSET = 227,
+    EXTENDED_RECORDS_OFFSET = 235,
     COUNT = 247
 };
 enum { COMPRESSED = 0x80, BLOCK = 2048 };
@@ -181,6 +183,22 @@ static sps_status read_header(sps_bytes file, sps_las_points *points, decoding *
     return SPS_OK;
 }
 
+/* A writer that crashed leaves the count at 0. Other files just have padding after their points. */
+static sps_status check_surplus(sps_draft *draft, const sps_las_points *points, sps_bytes records, sps_error *err) {
+    const size_t start = (size_t)(records.data - draft->file.data);
+    for (int minor = 3; minor <= draft->file.data[VERSION + 1]; minor++) {
+        const uint64_t next = sps_number_at(draft->file, minor == 3 ? WAVEFORMS_OFFSET : EXTENDED_RECORDS_OFFSET, 8);
+        records.size = next >= start ? SPS_MIN(records.size, next - start) : records.size;
+    }
+    const size_t room = records.size / points->record_size;
+    if (room > 1 && points->count == 0) /* an empty LAZ file still has a chunk table */
+        return sps_invalid(err, "was not finished: its header counts no points, but %zu bytes of them follow",
+                           records.size);
+    if (room > points->count && !(draft->file.data[FORMAT] & COMPRESSED))
+        sps_draft_skip(draft, "data after the points that the header counts");
+    return SPS_OK;
+}
+
 sps_status sps_read_las(sps_draft *draft, sps_error *err) {
     sps_las_points points;
     decoding job = {.points = &points};
@@ -189,6 +207,7 @@ sps_status sps_read_las(sps_draft *draft, sps_error *err) {
     draft->frame.format = sps_arena_format(&draft->arena, "%s 1.%d, point format %d", compressed ? "LAZ" : "LAS",
                                            draft->file.data[VERSION + 1], points.format);
     SPS_TRY(SPS_ALLOCATED(draft->frame.format, err));
+    SPS_TRY(check_surplus(draft, &points, job.records, err));
     if (compressed && points.count > 0)
         SPS_TRY(sps_laz_unpack(draft, &points, &job.records, err));
     SPS_TRY(sps_check_room(points.count, "points", points.record_size, job.records.size, err));

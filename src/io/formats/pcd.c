@@ -5,7 +5,7 @@
 #include "io/table.h"
 
 typedef struct {
-    sps_span fields, sizes, types, counts, data;
+    sps_span fields, sizes, types, counts, viewpoint, data;
     int64_t width, height, points;
 } header;
 
@@ -15,17 +15,12 @@ static sps_status read_header(sps_text *text, header *out, sps_error *err) {
         const char *key;
         sps_span *words;
         int64_t *number;
-    } entries[] = {{"FIELDS", &out->fields},
-                   {"COLUMNS", &out->fields},
-                   {"SIZE", &out->sizes},
-                   {"TYPE", &out->types},
-                   {"COUNT", &out->counts},
-                   {"DATA", &out->data},
-                   {"WIDTH", NULL, &out->width},
-                   {"HEIGHT", NULL, &out->height},
-                   {"POINTS", NULL, &out->points},
-                   {"VERSION"},
-                   {"VIEWPOINT"}};
+    } entries[] = {{"FIELDS", &out->fields},       {"COLUMNS", &out->fields},
+                   {"SIZE", &out->sizes},          {"TYPE", &out->types},
+                   {"COUNT", &out->counts},        {"DATA", &out->data},
+                   {"WIDTH", NULL, &out->width},   {"HEIGHT", NULL, &out->height},
+                   {"POINTS", NULL, &out->points}, {"VERSION"},
+                   {"VIEWPOINT", &out->viewpoint}};
     for (sps_span line; !out->data.begin;) {
         if (!sps_next_content(text, &line))
             return sps_invalid(err, "is empty, or cut off before the header's DATA line");
@@ -128,12 +123,23 @@ static sps_status read_ascii(sps_draft *draft, sps_text text, int64_t points, sp
     return SPS_OK;
 }
 
+/* A position, and a quaternion with its real part first. */
+static bool is_at_origin(sps_span viewpoint) {
+    double value = 0;
+    for (int i = 0; viewpoint.begin && sps_span_number(sps_next_word(&viewpoint), &value); i++)
+        if (value != (i == 3))
+            return false;
+    return true;
+}
+
 sps_status sps_read_pcd(sps_draft *draft, sps_error *err) {
     sps_text text = sps_text_of(draft->file);
     header head;
     size_t lengths[SPS_MAX_COLUMNS] = {0};
     SPS_TRY(read_header(&text, &head, err));
     SPS_TRY(read_schema(&draft->schema, head, lengths, err));
+    if (!is_at_origin(head.viewpoint))
+        sps_draft_skip(draft, "the viewpoint");
     draft->frame.width = head.height > 1 ? SPS_MAX(head.width, 0) : 0;
     const sps_bytes data = {(const uint8_t *)text.at, (size_t)(text.end - text.at)};
     if (sps_span_is(head.data, "ascii")) {

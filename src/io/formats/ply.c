@@ -125,6 +125,8 @@ sps_status sps_read_ply(sps_draft *draft, sps_error *err) {
     in.polygon.vertices = vertices->count;
     for (const sps_ply_element *element = elements; element < end; element++)
         SPS_TRY(element == vertices ? read_vertices(&in, element, err) : walk_items(&in, element, NULL, err));
+    if (in.header.encoding != SPS_PLY_ASCII && bytes_left(&in) >= vertices->least_size)
+        return sps_invalid(err, "its last %zu bytes go beyond what the header counts", bytes_left(&in));
     if (in.header.encoding == SPS_PLY_ASCII && sps_next_content(&in.text, &in.line))
         return sps_invalid(err, "line %zu goes beyond what the header counts",
                            sps_line_number(&in.text, in.line.begin));

@@ -11,7 +11,14 @@
 #include "io/recordings/storage.h"
 
 enum { FOOTER = 0x02, SCHEMA, CHANNEL, MESSAGE, CHUNK, MESSAGE_INDEX, DATA_END = 0x0f };
-enum { MAGIC_SIZE = 8, RECORD_HEADER = 9, FOOTER_SIZE = RECORD_HEADER + 20, MESSAGE_HEADER = 22, IDS = 1 << 16 };
+enum {
+    MAGIC_SIZE = 8,
+    RECORD_HEADER = 9,
+    FOOTER_SIZE = RECORD_HEADER + 20,
+    LONGEST_ENDING = 40,
+    MESSAGE_HEADER = 22,
+    IDS = 1 << 16
+};
 enum { UNWANTED, ROS1, CDR };
 
 static const char MAGIC[] = "\x89MCAP0\r\n";
@@ -21,7 +28,7 @@ typedef struct {
     size_t size, at; /* `at` is the next top-level record */
     const char *topic;
     json_t *topics;
-    bool has_summary, is_cut, finished;
+    bool has_summary, follows_chunk, is_cut, finished;
     size_t place; /* of the current top-level record */
     sps_buffer body, unpacked;
     sps_cursor chunk;      /* its records that are still to read */
@@ -133,10 +140,14 @@ static bool is_needed(const mcap *in, record_header record) {
 static sps_status read_top_record(mcap *in, sps_message *message, sps_error *err) {
     const record_header record = peek_record(in, in->at);
     in->place = in->at;
-    in->finished = record.opcode == FOOTER || record.opcode == DATA_END;
+    in->finished = (record.opcode == FOOTER || record.opcode == DATA_END) && record.length <= LONGEST_ENDING;
     const size_t start = SPS_MIN(in->at + RECORD_HEADER, in->size);
     in->is_cut = !in->finished && (record.opcode == 0 || record.length > in->size - start);
     in->at = in->is_cut ? in->size : start + record.length;
+    const bool is_orphan = record.opcode == MESSAGE_INDEX && !in->follows_chunk;
+    in->follows_chunk = record.opcode == CHUNK || record.opcode == MESSAGE_INDEX;
+    if (is_orphan)
+        return sps_invalid(err, "is the index of a chunk, but the record before it is damaged and no chunk");
     if (!is_needed(in, record))
         return SPS_OK;
     if (in->at - start > SPS_MAX_RECORD)

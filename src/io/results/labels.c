@@ -1,7 +1,9 @@
 #include "io/results/labels.h"
 
+#include <ctype.h>
 #include <strings.h>
 
+#include "base/json.h"
 #include "geometry/transform.h"
 #include "io/results/kitti_frame.h"
 
@@ -14,20 +16,53 @@ typedef struct {
     unsigned numeric; /* a bit for each word */
 } split_line;
 
-static split_line split(sps_span line) {
-    const size_t length = (size_t)(line.end - line.begin);
-    sps_span rest = line;
-    sps_next_word(&rest);
-    /* Among blanks, a comma is a decimal mark unless it ends a word. */
-    const bool by_commas = sps_span_empty(rest) || memmem(line.begin, length, ", ", 2);
-    const char separator = (char)(memchr(line.begin, ';', length) ? ';' : by_commas ? ',' : ' ');
+static split_line split_by(sps_span line, char separator) {
     split_line out = {0};
-    for (; !sps_span_empty(line) && out.count < SPS_COUNT(out.words); out.count++) {
-        out.words[out.count] = sps_next_cell(&line, separator);
-        if (sps_span_number(out.words[out.count], &out.numbers[out.count]) && isfinite(out.numbers[out.count]))
-            out.numeric |= 1U << out.count;
+    for (int i = 0; !sps_span_empty(line) && i < SPS_COUNT(out.words); i++) {
+        out.words[i] = sps_next_cell(&line, separator);
+        if (sps_span_number(out.words[i], &out.numbers[i]) && isfinite(out.numbers[i]))
+            out.numeric |= 1U << i;
+        out.count = sps_span_empty(out.words[i]) ? out.count : i + 1;
     }
     return out;
+}
+
+/* By the separator that gives most numbers, or for a header most words. A tab, semicolon or comma wins a tie, since a
+ * class may have a blank in its name. */
+static split_line split(sps_span line) {
+    split_line best = {0};
+    for (const char *separator = "\t;, "; *separator; separator++) {
+        if (*separator != ' ' && !memchr(line.begin, *separator, (size_t)(line.end - line.begin)))
+            continue;
+        const split_line tried = split_by(line, *separator);
+        if (sps_popcount(tried.numeric) > sps_popcount(best.numeric) || (!best.numeric && tried.count > best.count))
+            best = tried;
+    }
+    return best;
+}
+
+/* A name followed only by numbers is a damaged box. */
+static bool is_title(const split_line *line) {
+    const int numbers = sps_popcount(line->numeric);
+    return numbers == 0 || (numbers < 5 && !(line->numeric & 1) && line->count - numbers >= 2);
+}
+
+/* Values go by position, so a header must not promise another order. */
+static sps_status check_header(const split_line *line, sps_span text, sps_error *err) {
+    static const char *const SEQUENCE[LIDAR_WORDS - 2] = {"x", "y", "z", "length l dx", "width w dy", "height h dz"};
+    bool has_x = false, in_order = true;
+    for (int i = 0; i < line->count; i++) {
+        char word[16] = "";
+        sps_append(word, sizeof word, "%.*s", SPS_QUOTE(line->words[i]));
+        for (char *c = word; *c; c++)
+            *c = (char)tolower((unsigned char)*c);
+        has_x |= strcmp(word, "x") == 0;
+        in_order &= i >= SPS_COUNT(SEQUENCE) || sps_word_index(SEQUENCE[i], word) >= 0;
+    }
+    if (has_x && !in_order && line->count >= LIDAR_WORDS && line->count < KITTI_WORDS)
+        return sps_invalid(err, "got the header \"%.*s\", expected the order \"x y z length width height yaw class\"",
+                           SPS_QUOTE(text));
+    return SPS_OK;
 }
 
 sps_status sps_add_object(sps_objects *objects, sps_object object, sps_span label, sps_error *err) {
@@ -60,9 +95,8 @@ static sps_object kitti_object(const double *v) {
 static sps_status read_line(sps_span text, int scene, bool scored, sps_label_style *style, sps_objects *objects,
                             sps_error *err) {
     const split_line line = split(text);
-    if (sps_popcount(line.numeric) < 2 && !(line.numeric & 1) &&
-        (objects->count == 0 || objects->items[objects->count - 1].scene != scene))
-        return SPS_OK; /* a title or a header */
+    if (is_title(&line) && (objects->count == 0 || objects->items[objects->count - 1].scene != scene))
+        return check_header(&line, text, err);
     const bool is_kitti = line.count >= KITTI_WORDS;
     const int needed = is_kitti ? KITTI_WORDS : LIDAR_WORDS, label = is_kitti ? 0 : LIDAR_WORDS - 1;
     if (line.count < needed || line.count > needed + 1 || (line.numeric | 1U << label) != (1U << line.count) - 1)
@@ -81,6 +115,8 @@ static sps_status read_line(sps_span text, int scene, bool scored, sps_label_sty
                  : (sps_object){
                        .center = {v[0], v[1], v[2]}, .size = {v[3], v[4], v[5]}, .yaw = v[6], .score = v[LIDAR_WORDS]};
     object.scene = scene;
+    if (!is_kitti && fmin(v[3], fmin(v[4], v[5])) < 0)
+        return sps_invalid(err, "has a negative size");
     for (int axis = 0; axis < 3; axis++) /* KITTI's -1 means that there is no 3D box */
         object.size[axis] = fmax(object.size[axis], 0);
     return sps_add_object(objects, object, line.words[label], err);

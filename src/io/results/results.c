@@ -1,4 +1,5 @@
 /* Where results go, so that an interrupted run keeps its whole frames and cannot pass for a finished one. */
+#include <fcntl.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -6,16 +7,18 @@
 
 #include "base/json.h"
 #include "io/folders.h"
+#include "io/kinds.h"
 #include "io/results/lines.h"
 
 struct sps_results {
     sps_result_format format;
     sps_arena arena;
     const char *path; /* for messages, and a folder's final name */
+    bool has_begun;
     int64_t frames;
+    int descriptor; /* of the stream or the staging folder; -1 until that is open */
     /* One stream. */
     sps_output output;
-    int descriptor;
     off_t whole_size;
     /* One file a frame. */
     const char *staging;
@@ -44,46 +47,49 @@ static sps_status write_whole(sps_results *results, const char *text, size_t siz
 static sps_status open_folder(sps_results *results, sps_error *err) {
     struct stat info;
     if (stat(results->path, &info) == 0 && !S_ISDIR(info.st_mode))
-        return sps_invalid(err, "is a file, but this format writes a folder");
+        return sps_fail(err, SPS_IO_ERROR, "is a file, but this format writes a folder");
     size_t length = strlen(results->path);
     while (length > 1 && results->path[length - 1] == '/')
         length--;
     /* A folder that exists may be a mount point, or have a parent that we may not write to. */
     results->staging = sps_arena_format(&results->arena, "%.*s%s.partial", (int)length, results->path,
                                         sps_is_folder(results->path) ? "/results" : "");
-    results->names = json_object();
+    results->names = results->names ? results->names : json_object();
     SPS_TRY(SPS_ALLOCATED(results->staging && results->names, err));
-    return sps_is_folder(results->staging) || mkdir(results->staging, ACCESSPERMS) == 0
-               ? SPS_OK
-               : sps_io_failure("make the folder", err);
+    if (!sps_is_folder(results->staging) && mkdir(results->staging, ACCESSPERMS) != 0)
+        return sps_io_failure("make the folder", err);
+    return sps_open_locked(results->staging, O_RDONLY | O_DIRECTORY, &results->descriptor, err);
 }
 
-static sps_status open_destination(sps_results *results, const char *path, sps_error *err) {
-    if ((unsigned)results->format > SPS_RESULTS_LIDAR || (is_per_frame(results->format) && !path))
-        return sps_invalid(err, "the result format is unknown, or needs a folder to write to");
-    SPS_TRY(SPS_ALLOCATED(results->path = sps_arena_format(&results->arena, "%s", path ? path : "the output"), err));
-    if (is_per_frame(results->format))
-        return sps_within(path, open_folder(results, err), err);
-    if (path) {
-        SPS_TRY(sps_within(path, sps_output_open(&results->output, path, err), err));
+/* Not before there is something to write: a run that fails at once must leave an earlier partial output alone. */
+static sps_status begin(sps_results *results, sps_error *err) {
+    if (results->has_begun)
+        return SPS_OK;
+    if (is_per_frame(results->format)) {
+        SPS_TRY(open_folder(results, err));
+    } else if (results->descriptor < 0) {
+        SPS_TRY(sps_output_open(&results->output, results->path, err));
         results->descriptor = fileno(results->output.stream);
     }
-    if (results->format != SPS_RESULTS_CSV)
-        return SPS_OK;
-    return sps_within(results->path, write_whole(results, SPS_CSV_HEADER, strlen(SPS_CSV_HEADER), err), err);
+    results->has_begun = true;
+    return results->format == SPS_RESULTS_CSV ? write_whole(results, SPS_CSV_HEADER, strlen(SPS_CSV_HEADER), err)
+                                              : SPS_OK;
 }
 
 sps_status sps_results_open(sps_result_format format, const char *path, int descriptor, sps_results **results,
                             sps_error *err) {
-    SPS_TRY(SPS_ALLOCATED(*results = calloc(1, sizeof **results), err));
-    (*results)->format = format;
-    (*results)->descriptor = descriptor;
-    const sps_status status = open_destination(*results, path, err);
-    if (status != SPS_OK) {
-        sps_results_close(*results, false, NULL);
-        *results = NULL;
+    *results = NULL;
+    if ((unsigned)format > SPS_RESULTS_LIDAR || (!path && (is_per_frame(format) || descriptor < 0)))
+        return sps_invalid(err, "the result format is unknown, or has nowhere to go");
+    sps_arena arena = {0};
+    const char *name = sps_arena_format(&arena, "%s", path ? path : "the output");
+    *results = name ? malloc(sizeof **results) : NULL;
+    if (!*results) {
+        sps_arena_free(&arena);
+        return sps_no_memory(err);
     }
-    return status;
+    **results = (sps_results){format, arena, name, .descriptor = path ? -1 : descriptor};
+    return SPS_OK;
 }
 
 static sps_status render(sps_result_format format, const sps_result *result, char **text, size_t *size,
@@ -118,6 +124,7 @@ static sps_status write_own_file(sps_results *results, const sps_result *result,
 }
 
 sps_status sps_results_write(sps_results *results, const sps_result *result, sps_error *err) {
+    SPS_TRY(sps_within(results->path, begin(results, err), err));
     char *text = NULL;
     size_t size = 0;
     sps_status status = render(results->format, result, &text, &size, err);
@@ -149,20 +156,36 @@ static sps_status publish_folder(sps_results *results, sps_error *err) {
     return SPS_OK;
 }
 
-sps_status sps_results_close(sps_results *results, bool finished, sps_error *err) {
+static sps_status count_others(sps_results *results, int *others, sps_error *err) {
+    sps_listing listing;
+    SPS_TRY(sps_list_folder(results->path, &results->arena, &listing, err));
+    *others = -(int)json_object_size(results->names);
+    for (int i = 0; i < listing.count; i++)
+        *others += sps_has_suffix(listing.entries[i].name, ".txt");
+    return SPS_OK;
+}
+
+static sps_status finish(sps_results *results, int *others, sps_error *err) {
+    SPS_TRY(begin(results, err));
+    if (!results->staging)
+        return sps_output_close(&results->output, SPS_OK, err);
+    SPS_TRY(publish_folder(results, err));
+    return count_others(results, others, err);
+}
+
+sps_status sps_results_close(sps_results *results, bool finished, int *others, sps_error *err) {
+    *others = 0;
     if (!results)
         return SPS_OK;
-    sps_status status = SPS_OK;
-    if (finished)
-        status = sps_within(
-            results->path,
-            results->staging ? publish_folder(results, err) : sps_output_close(&results->output, SPS_OK, err), err);
-    else if (results->frames > 0)
+    const sps_status status = finished ? sps_within(results->path, finish(results, others, err), err) : SPS_OK;
+    if (results->frames > 0)
         sps_output_abandon(&results->output);
     else
         sps_output_close(&results->output, SPS_IO_ERROR, NULL);
-    if (results->staging)
+    if (results->staging && results->has_begun) {
         rmdir(results->staging); /* if it is empty */
+        close(results->descriptor);
+    }
     json_decref(results->names);
     sps_arena_free(&results->arena);
     free(results);

@@ -84,20 +84,23 @@ static int format_cell(char *text, csv_value value, sps_dtype dtype) {
 void sps_write_csv(FILE *stream, const sps_record_plan *plan) {
     enum { ROWS = 32 };
     const sps_cloud *cloud = &plan->frame->cloud;
-    for (int i = 0; i < plan->count; i++)
+    sps_field fields[SPS_MAX_FIELDS];
+    for (int i = 0; i < plan->count; i++) {
         fprintf(stream, "%s%c", plan->columns[i].name, i + 1 < plan->count ? ',' : '\n');
+        fields[i] = plan->columns[i].field ? *plan->columns[i].field : (sps_field){"", SPS_U8, "", 0};
+        if (sps_is_packed_colour(fields[i].name, fields[i].dtype))
+            fields[i].dtype = SPS_U32;
+    }
     csv_value values[SPS_MAX_FIELDS][ROWS] = {0};
     char text[ROWS * SPS_MAX_FIELDS * SPS_NUMBER_SIZE];
     for (int64_t first = 0; first < cloud->count && !ferror(stream); first += ROWS) {
         const int count = (int)SPS_MIN(cloud->count - first, ROWS);
         for (int i = 0; i < plan->count; i++)
-            if (plan->columns[i].field)
-                sps_cloud_cast(cloud, plan->columns[i].field, first, count, values[i], csv_type(plan->columns[i].dtype),
-                               sizeof(csv_value));
+            sps_cloud_cast(cloud, &fields[i], first, count, values[i], csv_type(fields[i].dtype), sizeof(csv_value));
         char *at = text;
         for (int row = 0; row < count; row++) {
             for (int i = 0; i < plan->count; i++) {
-                at += format_cell(at, values[i][row], plan->columns[i].dtype);
+                at += format_cell(at, values[i][row], fields[i].dtype);
                 *at++ = i + 1 < plan->count ? ',' : '\n';
             }
         }
