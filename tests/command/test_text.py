@@ -33,6 +33,7 @@ CLEAN = "x,y,z,intensity\n" + ROWS
         "Four words of title\n" + ROWS.replace(",", " "),
         "# x y z intensity in the site grid\n" + ROWS.replace(",", " "),
         "0,1,2,3\n" + ROWS,
+        "x,y,z,intensity\n---,---,---,---\n" + ROWS,
         ",0,1,2,3\n0," + ROWS.replace("\n", "\n1,", 1),
         "id,x,y,z,i\n#1," + ROWS.replace("\n", "\n# note\n#2,", 1),
         'note,x,y,z,i\n5" pipe,' + ROWS.replace("\n", "\nkerb,", 1),

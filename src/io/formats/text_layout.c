@@ -95,6 +95,10 @@ static sps_status refuse_line(const search *job, sps_span line, const char *prob
                        problem);
 }
 
+static bool is_unstated(sps_span unit) {
+    return strspn(unit.begin, "-=[]") >= (size_t)(unit.end - unit.begin);
+}
+
 /* Under a header, a line of its width is a row, however damaged, unless it gives the units. */
 static sps_status fits_header(search *job, sps_span line, bool *fits, sps_error *err) {
     sps_text_row *row = &job->out->first;
@@ -107,7 +111,7 @@ static sps_status fits_header(search *job, sps_span line, bool *fits, sps_error 
     *fits = false;
     for (int i = 0; i < row->count; i++) {
         const int role = sps_role_of(job->schema->columns[i].name);
-        if (role >= 0 && role < 3 && !sps_means_metres(row->cells[i]) && !job->has_names)
+        if (role >= 0 && role < 3 && !is_unstated(row->cells[i]) && !sps_means_metres(row->cells[i]) && !job->has_names)
             return refuse_line(job, line, "holds no numbers, and does not give the coordinates in metres", err);
     }
     return SPS_OK;
