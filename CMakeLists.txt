@@ -25,7 +25,8 @@ function(sparsight_sources result)
     set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-sparsight_sources(runtime src/base src/tensor src/kernels src/geometry src/ops src/ops/drivers src/graph src/task)
+sparsight_sources(runtime src/base src/tensor src/kernels src/geometry src/geometry/octree src/ops src/ops/drivers
+                  src/ops/octree src/graph src/task src/task/shapes)
 add_library(sparsight STATIC ${runtime})
 add_library(sparsight::sparsight ALIAS sparsight)
 target_include_directories(sparsight PUBLIC include PRIVATE src)
@@ -33,12 +34,21 @@ target_link_libraries(sparsight PRIVATE PkgConfig::JANSSON OpenMP::OpenMP_C Thre
 include(cmake/kernels.cmake)
 
 if(NOT SPARSIGHT_RUNTIME_ONLY)
-    pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET yaml-0.1 libzip liblzf libzstd liblz4 libdeflate sqlite3)
-    sparsight_sources(formats src/io src/io/formats src/io/recordings src/io/results src/io/writers src/import)
+    pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET yaml-0.1 libzip liblzf libzstd liblz4 libdeflate sqlite3
+                      libprotobuf-c)
+    sparsight_sources(formats src/io src/io/formats src/io/octree src/io/recordings src/io/results src/io/writers
+                      src/import)
     target_sources(sparsight PRIVATE ${formats})
     target_link_libraries(sparsight PRIVATE PkgConfig::FORMATS ${CMAKE_DL_LIBS})
 
+    include(cmake/protobuf.cmake)
+
     add_subdirectory(cli)
+
+    # For the tests and benchmarks that race or compare with Python packages in one process.
+    add_library(sparsight_shared SHARED $<TARGET_OBJECTS:sparsight>)
+    set_target_properties(sparsight_shared PROPERTIES OUTPUT_NAME sparsight)
+    target_link_libraries(sparsight_shared PRIVATE sparsight)
 
     add_executable(bench_read EXCLUDE_FROM_ALL bench/read.c)
     target_link_libraries(bench_read PRIVATE sparsight)

@@ -14,6 +14,7 @@ MAKEFLAGS += --no-print-directory
 
 all:
 	@scripts/packages.sh build
+	@scripts/laszip.sh
 	$(call build,build)
 
 test:
@@ -58,7 +59,6 @@ bench-detect: bench-tools
 	$(PYTHON) bench/detect.py $(BENCH)
 
 bench-read: bench-tools
-	@scripts/laszip.sh
 	cmake --build build --target bench_read
 	$(PYTHON) bench/read.py
 

@@ -15,5 +15,7 @@ file(CONFIGURE OUTPUT viewer.c CONTENT "${embedded}")
 sparsight_sources(sources . plot)
 add_executable(sparsight_cli ${sources} ${CMAKE_CURRENT_BINARY_DIR}/viewer.c)
 set_target_properties(sparsight_cli PROPERTIES OUTPUT_NAME sparsight RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# scripts/laszip.sh may put LASzip there.
+set_target_properties(sparsight_cli PROPERTIES BUILD_RPATH "$ORIGIN/laszip/only")
 target_include_directories(sparsight_cli PRIVATE .)
 target_link_libraries(sparsight_cli PRIVATE sparsight PkgConfig::JANSSON PkgConfig::CAIRO Threads::Threads m)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "feed.h"
+#include "octree_format.h"
 #include "paths.h"
 #include "progress.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     const arguments *args;
     const char *out;
     int only_frame; /* or -1 */
+    key_choice keys;
     sps_inputs inputs;
     progress progress;
     file_set taken; /* the inputs, and what has been written */
@@ -23,6 +25,16 @@ static void fail(conversion *job, const sps_error *err) {
     job->status = failure(err);
 }
 
+static sps_status write_frame(const conversion *job, const char *path, const sps_frame *frame, sps_losses *losses,
+                              sps_error *err) {
+    if (!ends_with(path, ".octree"))
+        return sps_write_frame(path, frame, losses, err);
+    if (!frame->octree)
+        return invalid(err, "%s: only another octree converts to it; `sparsight octree build` makes one from points",
+                       path);
+    return sps_octree_save(path, frame->octree, chosen_format(&job->keys, frame->octree_format), losses, err);
+}
+
 static sps_status write_item(conversion *job, const feed_item *item, sps_error *err) {
     const char *source = job->inputs.items[item->input].path;
     const path_buffer numbered = numbered_path(job->out, sps_name_frame(source, item->frame));
@@ -31,13 +43,9 @@ static sps_status write_item(conversion *job, const feed_item *item, sps_error *
     if (file_set_has(&job->taken, path))
         return invalid(err, "%s: is not converted, since %s is an input or an earlier output, and would be overwritten",
                        source, path);
-    if (make_parents(path, err) != SPS_OK || sps_write_frame(path, item->frame, &losses, err) != SPS_OK)
+    if (make_parents(path, err) != SPS_OK || write_frame(job, path, item->frame, &losses, err) != SPS_OK)
         return SPS_INVALID;
-    if (losses.text[0] && strcmp(losses.text, job->told.text) != 0) {
-        progress_clear(&job->progress);
-        fprintf(stderr, "sparsight: %s: %s\n", path, losses.text);
-        job->told = losses;
-    }
+    tell_losses(&job->progress, path, &losses, &job->told);
     progress_advance(&job->progress, item->progress);
     return file_set_add(&job->taken, path, err);
 }
@@ -84,7 +92,7 @@ static void convert_all(conversion *job, feed *source) {
 
 static int run(const arguments *args) {
     conversion job = {.args = args, .only_frame = -1};
-    if (!count_option(args, OPT_FRAME, 0, INT32_MAX, &job.only_frame))
+    if (!count_option(args, OPT_FRAME, 0, INT32_MAX, &job.only_frame) || !parse_keys(args, &job.keys))
         return EXIT_USAGE;
     if (args->input_count != 2)
         return usage_error(args, "expected an input and an output");
@@ -92,9 +100,7 @@ static int run(const arguments *args) {
     job.status = list_inputs(args->inputs, 1, &job.inputs);
     feed source;
     sps_error err;
-    sps_status noted = SPS_OK;
-    for (size_t i = 0; i < job.inputs.count && noted == SPS_OK; i++)
-        noted = file_set_add(&job.taken, job.inputs.items[i].path, &err);
+    const sps_status noted = file_set_of(&job.taken, &job.inputs, &err);
     if (overwrites_input(args, &job.inputs, job.out)) {
         job.status = EXIT_USAGE;
     } else if (noted != SPS_OK || feed_start(&source, &job.inputs, read_options(args), &err) != SPS_OK) {
@@ -114,8 +120,8 @@ static int run(const arguments *args) {
 const command CONVERT_COMMAND = {
     .name = "convert",
     .usage = "[OPTION]... IN OUT",
-    .summary = "Write points as .bin, .pcd, .ply, .npy or .csv.",
+    .summary = "Write points as .bin, .pcd, .ply, .npy, .csv or .points, or an .octree with other keys.",
     .example = "drive.mcap 'frames/{}.pcd'",
-    .options = {READ_OPTIONS, OPT_FRAME},
+    .options = {READ_OPTIONS, OPT_FRAME, KEY_OPTIONS},
     .run = run,
 };

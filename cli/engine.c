@@ -3,17 +3,15 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-enum { MAX_THREADS = 256 };
-
 int open_model(const arguments *args, sps_model **model) {
     if (!args->values[OPT_MODEL])
         return usage_error(args, "--model is needed");
-    const sps_import_options files = {.weights = args->values[OPT_MODEL], .config = args->values[OPT_CONFIG]};
+    const sps_import_options files = {args->values[OPT_MODEL], args->values[OPT_CONFIG], args->values[OPT_PRESET]};
     sps_error err;
     return sps_model_import(&files, model, &err) == SPS_OK ? EXIT_SUCCESS : failure(&err);
 }
 
-int open_engine(const arguments *args, engine *opened) {
+int open_engine(const arguments *args, sps_task task, engine *opened) {
     sps_plan_options options = {.device = args->values[OPT_DEVICE],
                                 .precision = args->values[OPT_PRECISION],
                                 .keep_stages = args->values[OPT_DUMP] != NULL};
@@ -33,7 +31,12 @@ int open_engine(const arguments *args, engine *opened) {
     malloc_trim(0); /* or the heap would keep the checkpoint's pages for the whole run */
     if (planned != SPS_OK || sps_runner_create(opened->plan, options.threads, &opened->runner, &err) != SPS_OK)
         return failure(&err);
-    return EXIT_SUCCESS;
+    static const char *const COMMANDS[] = {"`sparsight detect`", "`sparsight classify`", "`sparsight segment`",
+                                           "the C API"};
+    if (sps_plan_task(opened->plan) == task)
+        return EXIT_SUCCESS;
+    invalid(&err, "%s: is a model for %s", args->values[OPT_MODEL], COMMANDS[sps_plan_task(opened->plan)]);
+    return failure(&err);
 }
 
 void close_engine(engine *opened) {

@@ -4,7 +4,7 @@
 
 #include "options.h"
 
-#define MODEL_OPTIONS OPT_MODEL, OPT_CONFIG
+#define MODEL_OPTIONS OPT_MODEL, OPT_CONFIG, OPT_PRESET
 #define RUN_OPTIONS OPT_PRECISION, OPT_DEVICE, OPT_THREADS
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 
 /* Both give an exit status, and have printed the message if it is not 0. */
 int open_model(const arguments *args, sps_model **model);
-int open_engine(const arguments *args, engine *opened);
+int open_engine(const arguments *args, sps_task task, engine *opened);
 void close_engine(engine *opened);
 
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "options.h"
+#include "eval_points.h"
 
 enum { TABLE, JSON, MAX_CLASSES = 256, LEVELS = 3, ENOUGH_OBJECTS = 41 };
 
@@ -177,6 +177,10 @@ static int run(const arguments *args) {
         return EXIT_USAGE;
     if (!args->values[OPT_LABELS] || !args->values[OPT_RESULTS] || args->input_count > 0)
         return usage_error(args, "expected --labels and --results, and no other arguments");
+    if (sps_holds_point_labels(args->values[OPT_LABELS]))
+        return score_points(args, format == JSON);
+    if (args->values[OPT_PRESET])
+        return usage_error(args, "--preset is for labels of points, and %s holds none", args->values[OPT_LABELS]);
     scoring job = {.args = args, .report = format == JSON ? json_object() : NULL};
     const int status = format == JSON && !job.report ? failure(&(sps_error){"out of memory"}) : score_all(&job);
     json_decref(job.report);
@@ -186,10 +190,10 @@ static int run(const arguments *args) {
 
 const command EVAL_COMMAND = {
     .name = "eval",
-    .usage = "--labels DIR --results DIR|FILE [OPTION]...",
-    .summary = "Score results by KITTI's average precision.",
+    .usage = "--labels PATH --results PATH [OPTION]...",
+    .summary = "Score boxes by KITTI's average precision, or labels of points by IoU.",
     .example = "--labels training/label_2 --results results",
     .formats = "table|json",
-    .options = {OPT_LABELS, OPT_RESULTS, OPT_IOU, OPT_FORMAT},
+    .options = {OPT_LABELS, OPT_RESULTS, OPT_IOU, OPT_PRESET, OPT_FORMAT},
     .run = run,
 };

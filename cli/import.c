@@ -23,7 +23,7 @@ static int run(const arguments *args) {
 
 const command IMPORT_COMMAND = {
     .name = "import",
-    .usage = "--model FILE --config FILE --out FILE",
+    .usage = "--model FILE [--config FILE] [--preset NAME] --out FILE",
     .summary = "Write a checkpoint and its config as one self-contained model file.",
     .example = "--model pointpillar.pth --config pointpillar.yaml --out kitti.safetensors",
     .options = {MODEL_OPTIONS, OPT_OUT},

@@ -4,6 +4,7 @@
 
 #include "feed.h"
 #include "paths.h"
+#include "plot/octree.h"
 
 enum { TABLE, JSON, KEY_WIDTH = 16, MAX_COLUMNS = 8 };
 
@@ -69,15 +70,15 @@ static void print_table(json_t *description) {
 }
 
 static bool is_model(const arguments *args, const char *path) {
-    static const char *const SUFFIXES[] = {".pth", ".pt", ".ckpt", ".safetensors", ".tar"};
-    bool named_so = args->values[OPT_CONFIG] != NULL;
+    static const char *const SUFFIXES[] = {".pth", ".pt", ".ckpt", ".safetensors", ".tar", ".caffemodel"};
+    bool named_so = args->values[OPT_CONFIG] || args->values[OPT_PRESET];
     for (size_t i = 0; i < sizeof SUFFIXES / sizeof *SUFFIXES; i++)
         named_so |= ends_with(path, SUFFIXES[i]);
     return named_so;
 }
 
 static sps_status describe(const arguments *args, const char *path, char **json, sps_error *err) {
-    const sps_import_options files = {path, args->values[OPT_CONFIG]};
+    const sps_import_options files = {path, args->values[OPT_CONFIG], args->values[OPT_PRESET]};
     const sps_read_options options = read_options(args);
     if (is_model(args, path))
         return sps_describe_model(&files, json, err);
@@ -101,10 +102,22 @@ static int print_description(const arguments *args, const char *path, int format
     return status == SPS_OK ? EXIT_SUCCESS : failure(&err);
 }
 
+static int draw(const arguments *args, const char *path, const octree_plot *plot) {
+    sps_octree *tree = NULL;
+    sps_error err;
+    const bool is_drawn = !args->values[OPT_PLOT] || (sps_octree_load(path, 0, &tree, NULL, &err) == SPS_OK &&
+                                                      draw_octree(plot, path, tree, &err) == SPS_OK);
+    sps_octree_free(tree);
+    return is_drawn ? EXIT_SUCCESS : failure(&err);
+}
+
 static int run(const arguments *args) {
     int format = TABLE;
-    if (!choice_option(args, OPT_FORMAT, args->command->formats, &format))
+    octree_plot plot;
+    if (!choice_option(args, OPT_FORMAT, args->command->formats, &format) || !parse_octree_plot(args, &plot))
         return EXIT_USAGE;
+    if (plot.path && (args->input_count != 1 || is_folder(args->inputs[0])))
+        return usage_error(args, "--plot takes one .octree file");
     if (args->input_count == 0)
         return usage_error(args, "no file is given");
     sps_inputs inputs = {0};
@@ -112,15 +125,15 @@ static int run(const arguments *args) {
     for (size_t i = 0; i < inputs.count; i++)
         status |= print_description(args, inputs.items[i].path, format);
     sps_inputs_free(&inputs);
-    return status;
+    return status == EXIT_SUCCESS ? draw(args, args->inputs[0], &plot) : status;
 }
 
 const command INFO_COMMAND = {
     .name = "info",
     .usage = "[OPTION]... FILE|FOLDER...",
-    .summary = "Describe clouds, meshes, recordings and models.",
+    .summary = "Describe clouds, meshes, recordings, octrees and models.",
     .example = "--format json survey.laz",
     .formats = "table|json",
-    .options = {READ_OPTIONS, OPT_CONFIG, OPT_FORMAT},
+    .options = {READ_OPTIONS, OPT_CONFIG, OPT_PRESET, OPT_FORMAT, OPT_PLOT, OPT_UP},
     .run = run,
 };

@@ -6,12 +6,13 @@
 
 #include "sparsight/sparsight.h"
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, MAX_THREADS = 256 };
 
 typedef enum {
     OPT_HELP, /* also ends a list of options */
     OPT_MODEL,
     OPT_CONFIG,
+    OPT_PRESET,
     OPT_PRECISION,
     OPT_DEVICE,
     OPT_THREADS,
@@ -32,6 +33,19 @@ typedef enum {
     OPT_IOU,
     OPT_PROFILE,
     OPT_DUMP,
+    OPT_UP,
+    OPT_DEPTH,
+    OPT_FULL_DEPTH,
+    OPT_BOX,
+    OPT_OFFSET,
+    OPT_FEATURES,
+    OPT_DISPLACEMENT,
+    OPT_MEAN_POINTS,
+    OPT_ALL_LEVELS,
+    OPT_SPLITS,
+    OPT_ADAPTIVE,
+    OPT_KEY_BITS,
+    OPT_KEYS,
     OPTION_COUNT,
 } option_id;
 
@@ -51,7 +65,8 @@ struct command {
     int (*run)(const arguments *args);
 };
 
-extern const command DETECT_COMMAND, IMPORT_COMMAND, INFO_COMMAND, CONVERT_COMMAND, EVAL_COMMAND;
+extern const command DETECT_COMMAND, IMPORT_COMMAND, INFO_COMMAND, CONVERT_COMMAND, EVAL_COMMAND, CLASSIFY_COMMAND,
+    SEGMENT_COMMAND, OCTREE_BUILD_COMMAND, OCTREE_MERGE_COMMAND;
 
 /* Parses the words after the command's name and runs it. Gives the exit status. */
 int run_command(const command *chosen, int argc, char **argv);

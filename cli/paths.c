@@ -87,6 +87,13 @@ sps_status file_set_add(file_set *set, const char *path, sps_error *err) {
     return SPS_OK;
 }
 
+sps_status file_set_of(file_set *set, const sps_inputs *inputs, sps_error *err) {
+    sps_status status = SPS_OK;
+    for (size_t i = 0; i < inputs->count && status == SPS_OK; i++)
+        status = file_set_add(set, inputs->items[i].path, err);
+    return status;
+}
+
 bool file_set_has(const file_set *set, const char *path) {
     char identity[40];
     return identify(path, identity, sizeof identity) && json_object_get(set->identities, identity);

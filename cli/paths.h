@@ -31,6 +31,7 @@ typedef struct {
 
 /* Passes over a path that is no regular file. */
 sps_status file_set_add(file_set *set, const char *path, sps_error *err);
+sps_status file_set_of(file_set *set, const sps_inputs *inputs, sps_error *err);
 bool file_set_has(const file_set *set, const char *path);
 void file_set_free(file_set *set);
 

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -54,4 +55,12 @@ bool was_interrupted(void) {
 void honour_interrupt(void) {
     if (noted_signal)
         raise(noted_signal);
+}
+
+void tell_losses(progress *line, const char *path, const sps_losses *losses, sps_losses *told) {
+    if (!losses->text[0] || strcmp(losses->text, told->text) == 0)
+        return;
+    progress_clear(line);
+    fprintf(stderr, "sparsight: %s: %s\n", path, losses->text);
+    *told = *losses;
 }

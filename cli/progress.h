@@ -2,7 +2,7 @@
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
-#include <stdbool.h>
+#include "sparsight/io.h"
 
 typedef struct {
     bool is_terminal, is_shown;
@@ -16,6 +16,9 @@ progress progress_start(void);
 void progress_advance(progress *line, double done);
 /* Call before anything else goes to the terminal. */
 void progress_clear(progress *line);
+
+/* Prints what a written file lacks, unless that is nothing, or what was `told` last. */
+void tell_losses(progress *line, const char *path, const sps_losses *losses, sps_losses *told);
 
 bool was_interrupted(void);
 /* Ends the program by the signal that was noted, if there is one. */

@@ -1,12 +1,16 @@
 #!/bin/sh
-# Provides LASzip for the tests and benchmarks of LAZ. Debian 12 has no package of it, and conda-forge does.
+# Provides LASzip for reading LAZ, if it can. Debian 12 has no package of it, and conda-forge does.
 set -eu
 
-if [ -e build/laszip/lib/liblaszip.so.8 ] || /sbin/ldconfig -p | grep -q 'liblaszip\.so\.8'; then
+library=liblaszip.so.8
+if [ -e build/laszip/only/$library ] || /sbin/ldconfig -p | grep -q $library; then
     exit 0
-elif command -v micromamba >/dev/null; then
-    echo "Installing LASzip into build/laszip"
-    micromamba create --quiet --yes --prefix "$PWD/build/laszip" --channel conda-forge laszip
+fi
+if command -v micromamba >/dev/null && echo "Installing LASzip into build/laszip" &&
+    micromamba create --quiet --yes --prefix "$PWD/build/laszip" --channel conda-forge laszip; then
+    # The built command looks here. Beside the library itself, it would also find conda's OpenMP.
+    mkdir -p build/laszip/only
+    ln -s ../lib/$library build/laszip/only/
 else
-    echo "Neither LASzip nor micromamba is installed, so LAZ files will be left out"
+    echo "LASzip is not installed, so LAZ files cannot be read; docs/formats.md says how to get it"
 fi

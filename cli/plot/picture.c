@@ -1,8 +1,8 @@
 /* The bird's-eye picture: x up, y left. */
-#include <cairo.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "plot/drawing.h"
 #include "plot/scene.h"
 
 enum {
@@ -15,7 +15,6 @@ enum {
     FOOTER = 56,
     MAX_TAGS = 256
 };
-enum { GRID_COLOUR = 0x1f2834, TEXT_COLOUR = 0xe6edf3, FAINT_COLOUR = 0x8b98a8 };
 
 typedef struct {
     double left, top, width, height;
@@ -31,26 +30,6 @@ typedef struct {
     rectangle taken[2 * MAX_TAGS];
     int taken_count;
 } canvas;
-
-static void set_colour(cairo_t *cr, unsigned colour, double opacity) {
-    cairo_set_source_rgba(cr, (colour >> 16) / 255.0, (colour >> 8 & 0xff) / 255.0, (colour & 0xff) / 255.0, opacity);
-}
-
-static double text_width(cairo_t *cr, const char *text) {
-    cairo_text_extents_t extents;
-    cairo_text_extents(cr, text, &extents);
-    return extents.x_advance;
-}
-
-/* `anchor` is 0 to start at x, 0.5 to centre there and 1 to end there. Gives the width. */
-static double draw_text(cairo_t *cr, const char *text, double x, double y, double anchor, unsigned colour) {
-    const double width = text_width(cr, text);
-    set_colour(cr, colour, 1);
-    cairo_move_to(cr, round(x - anchor * width), round(y));
-    cairo_show_text(cr, text);
-    cairo_new_path(cr);
-    return width;
-}
 
 static void lay_out(canvas *view) {
     const scene *shown = view->shown;
@@ -264,16 +243,6 @@ static void draw_footer(const canvas *view) {
 
 static void draw_all(canvas *view, cairo_surface_t *surface) {
     cairo_t *cr = view->cr;
-    set_colour(cr, BACKGROUND_COLOUR, 1);
-    cairo_paint(cr);
-    cairo_font_options_t *font = cairo_font_options_create();
-    cairo_font_options_set_antialias(font, CAIRO_ANTIALIAS_GRAY);
-    cairo_set_font_options(cr, font);
-    cairo_font_options_destroy(font);
-    cairo_select_font_face(cr, "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
-    cairo_set_font_size(cr, 12);
-    cairo_set_line_width(cr, 1);
-    cairo_set_line_join(cr, CAIRO_LINE_JOIN_ROUND);
     draw_grid_lines(view, 0);
     draw_grid_lines(view, 1);
     draw_points(view, surface);
@@ -286,30 +255,10 @@ static void draw_all(canvas *view, cairo_surface_t *surface) {
     draw_header(view);
 }
 
-static cairo_status_t append_bytes(void *stream, const unsigned char *data, unsigned length) {
-    return fwrite(data, 1, length, stream) == length ? CAIRO_STATUS_SUCCESS : CAIRO_STATUS_NO_MEMORY;
-}
-
 sps_status write_picture(const char *path, const scene *shown, sps_error *err) {
     canvas view = {.shown = shown};
     lay_out(&view);
-    cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, LEFT + (int)view.map.width + RIGHT,
-                                                          HEADER + (int)view.map.height + FOOTER);
-    view.cr = cairo_create(surface);
-    draw_all(&view, surface);
-    char *png = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&png, &size);
-    cairo_status_t drawn = stream ? cairo_status(view.cr) : CAIRO_STATUS_NO_MEMORY;
-    if (drawn == CAIRO_STATUS_SUCCESS)
-        drawn = cairo_surface_write_to_png_stream(surface, append_bytes, stream);
-    if (stream && fclose(stream) != 0)
-        drawn = CAIRO_STATUS_NO_MEMORY;
-    cairo_destroy(view.cr);
-    cairo_surface_destroy(surface);
-    const sps_status status = drawn == CAIRO_STATUS_SUCCESS
-                                  ? sps_write_file(path, png, size, err)
-                                  : invalid(err, "%s: cannot be drawn: %s", path, cairo_status_to_string(drawn));
-    free(png);
-    return status;
+    view.cr = start_drawing(LEFT + (int)view.map.width + RIGHT, HEADER + (int)view.map.height + FOOTER);
+    draw_all(&view, cairo_get_target(view.cr));
+    return finish_drawing(view.cr, path, err);
 }

@@ -7,8 +7,9 @@
 SPS_BEGIN_DECLS
 
 typedef struct {
-    const char *weights; /* a PyTorch checkpoint or a safetensors file; without `config`, a Sparsight model file */
-    const char *config;  /* OpenPCDet's YAML */
+    const char *weights; /* a PyTorch checkpoint, a safetensors file, a .caffemodel or a Sparsight model file */
+    const char *config;  /* OpenPCDet's YAML, ocnn's, or the settings of docs/octree-models.md; may be NULL */
+    const char *preset;  /* the settings of a stock octree project; may be NULL */
 } sps_import_options;
 
 /* Executes nothing that the files contain. */

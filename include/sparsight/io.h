@@ -4,6 +4,7 @@
 
 #include "sparsight/cloud.h"
 #include "sparsight/frames.h"
+#include "sparsight/octree.h"
 
 SPS_BEGIN_DECLS
 
@@ -16,6 +17,13 @@ typedef struct {
     int threads;
 } sps_read_options;
 
+/* How an .octree file stores its tree. */
+typedef struct {
+    int key_bits;  /* 32 or 64; for writing, 0 takes the narrower if the tree fits */
+    bool xyz_keys; /* instead of Morton codes */
+    bool neighbors;
+} sps_octree_format;
+
 typedef struct {
     sps_cloud cloud;
     int64_t width;            /* points per row of an organised cloud, else 0 */
@@ -23,6 +31,8 @@ typedef struct {
     int64_t triangle_count;
     const char *format;  /* such as "PCD binary" */
     const char *skipped; /* the file's fields that the cloud lacks, or "" */
+    sps_octree *octree;  /* of an .octree file, whose leaves the cloud holds; else NULL */
+    sps_octree_format octree_format;
     /* Only for a frame of a recording; else topic is NULL. */
     const char *topic, *frame_id;
     int64_t index, stamp_ns;
@@ -71,8 +81,8 @@ typedef struct {
     char text[768];
 } sps_losses;
 
-/* Writes .bin, .pcd.bin, .pcd, .ply, .npy or .csv, by the path's ending. It fails rather than move a point by more
- * than 0.1 mm or alter a whole number. */
+/* Writes .bin, .pcd.bin, .pcd, .ply, .npy, .csv or .points, by the path's ending. It fails rather than move a point by
+ * more than 0.1 mm or alter a whole number. */
 SPS_API sps_status sps_write_frame(const char *path, const sps_frame *frame, sps_losses *losses, sps_error *err);
 SPS_API sps_status sps_write_npy(const char *path, const sps_tensor *tensor, sps_error *err);
 /* Writes any bytes under a temporary name, and renames the file when it is whole. */

@@ -13,6 +13,9 @@ typedef struct sps_runner sps_runner;
 
 /* Opens a file that sps_model_save or `sparsight import` wrote. */
 SPS_API sps_status sps_model_load(const char *path, sps_model **model, sps_error *err);
+/* From a description in JSON, as docs/model-file.md gives it. The tensors are copied. */
+SPS_API sps_status sps_model_define(const char *description, const sps_named_tensor *tensors, int count,
+                                    sps_model **model, sps_error *err);
 SPS_API sps_status sps_model_save(const sps_model *model, const char *path, sps_error *err);
 SPS_API void sps_model_free(sps_model *model);
 
@@ -31,6 +34,9 @@ SPS_API sps_status sps_plan_create(const sps_model *model, const sps_plan_option
 SPS_API void sps_plan_free(sps_plan *plan);
 /* The instruction set in use: "avx512", "avx2", "neon" or "plain". */
 SPS_API const char *sps_plan_isa(const sps_plan *plan);
+/* A bare graph has no task around it. */
+typedef enum { SPS_TASK_DETECT, SPS_TASK_CLASSIFY, SPS_TASK_SEGMENT, SPS_TASK_NONE } sps_task;
+SPS_API sps_task sps_plan_task(const sps_plan *plan);
 /* Class names in order; NULL past the last. */
 SPS_API const char *sps_plan_class(const sps_plan *plan, int index);
 
@@ -41,7 +47,7 @@ SPS_API void sps_runner_free(sps_runner *runner);
 typedef struct {
     const char *name, *op;
     double ms;
-    int64_t computed, capacity; /* cells of a grid; else pillars, candidates or boxes */
+    int64_t computed, capacity; /* cells of a grid; else rows, pillars, candidates or boxes */
 } sps_stage;
 
 /* One stage of the runner's last run; false past the last stage. */

@@ -5,6 +5,7 @@
 #include "sparsight/detect.h"
 #include "sparsight/evaluate.h"
 #include "sparsight/io.h"
+#include "sparsight/shapes.h"
 
 SPS_BEGIN_DECLS
 
@@ -22,6 +23,9 @@ typedef struct {
     const sps_frame *frame;
     const sps_camera *camera; /* KITTI's format needs one */
     sps_detections found;
+    /* Instead of boxes, as a table or JSONL: the classes of shapes, or how many points have each. */
+    const sps_prediction *prediction;
+    const sps_plan *plan;
 } sps_result;
 
 typedef struct sps_results sps_results;

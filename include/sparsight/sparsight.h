@@ -4,7 +4,12 @@
 
 #include "sparsight/detect.h"
 #include "sparsight/import.h"
+#include "sparsight/labels.h"
+#include "sparsight/octree_io.h"
+#include "sparsight/octree_network.h"
 #include "sparsight/results.h"
+#include "sparsight/search.h"
+#include "sparsight/shapes.h"
 #include "sparsight/window.h"
 
 #endif

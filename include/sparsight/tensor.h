@@ -36,6 +36,11 @@ typedef struct {
     ptrdiff_t strides[SPS_MAX_RANK]; /* in bytes; zero repeats and negative reverses */
 } sps_tensor;
 
+typedef struct {
+    const char *name;
+    sps_tensor tensor;
+} sps_named_tensor;
+
 /* Bytes per element, or 0 for a value that is no type. */
 SPS_API size_t sps_dtype_size(sps_dtype dtype);
 /* "F32", "BF16", "U8" and so on. */

@@ -28,6 +28,9 @@ sps_status sps_json_ints(const json_t *object, const char *key, int count, int m
 /* A list of exactly `count` numbers that fit a float. `what` names the list. */
 sps_status sps_json_numbers(const json_t *list, const char *what, int count, double *values, sps_error *err);
 
+/* Makes one of these reads, unless the key is absent: SPS_OPTIONAL(sps_json_bool, object, "wrap", &wrap, err). */
+#define SPS_OPTIONAL(read, object, key, ...) (json_object_get(object, key) ? read(object, key, __VA_ARGS__) : SPS_OK)
+
 /* The position of `word` in a list separated by single spaces, or -1. */
 int sps_word_index(const char *words, const char *word);
 /* A string that is one of `words`. `index` may be NULL. */

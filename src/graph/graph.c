@@ -4,7 +4,8 @@
 
 static sps_status find_inputs(const sps_graph *graph, sps_node *node, const json_t *description, sps_error *err) {
     json_t *names = NULL;
-    SPS_TRY(sps_json_string_list(description, "inputs", node->op->min_inputs, node->op->max_inputs, &names, err));
+    if (node->op->min_inputs > 0 || json_object_get(description, "inputs"))
+        SPS_TRY(sps_json_string_list(description, "inputs", node->op->min_inputs, node->op->max_inputs, &names, err));
     node->input_count = (int)json_array_size(names);
     for (int i = 0; i < node->input_count; i++) {
         const char *name = json_string_value(json_array_get(names, (size_t)i));
@@ -25,7 +26,8 @@ static sps_status parse_node(const sps_graph *graph, sps_node *node, const json_
     node->op = sps_operator_named(op);
     if (!node->op)
         return sps_unsupported(err, "the operator %s is not implemented", op);
-    if ((node->op->max_inputs == 0) != (graph->count == 0))
+    if (graph->count > 0 && node->op->max_inputs == 0 &&
+        (node->op == &sps_op_pillarize || graph->nodes[0]->op == &sps_op_pillarize))
         return sps_invalid(err, "the first node, and no other, must read the points");
     const sps_node_source source = {json_object_get(description, "settings"), json_object_get(description, "weights"),
                                     weights, graph->arena};

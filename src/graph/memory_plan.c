@@ -2,11 +2,8 @@
 
 #include "kernels/kernels.h"
 
-/* Buffers are sized for a full grid, but only the pages that a scan reaches are ever touched. */
-#define MAX_RESERVED_BYTES ((size_t)16 << 30)
-
 int sps_type_width(sps_value_type type) {
-    return type.kind == SPS_VALUE_GRID ? sps_row_width(type.channels) : type.channels;
+    return type.kind == SPS_VALUE_GRID || sps_is_matrix(type.kind) ? sps_row_width(type.channels) : type.channels;
 }
 
 static void release_inputs(const sps_memory_plan *plan, const sps_node *node, int *reads_left, int *idle,
@@ -27,7 +24,8 @@ sps_status sps_plan_memory(sps_memory_plan *plan, const sps_graph *graph, sps_er
         const sps_node *node = graph->nodes[i];
         const size_t floats = (size_t)node->type.max_rows * (size_t)sps_type_width(node->type);
         /* The buffer that was freed last is the likeliest to be in cache. */
-        const int buffer = floats == 0 ? -1 : idle_count > 0 ? idle[--idle_count] : plan->buffer_count++;
+        const bool has_rows = floats > 0 || sps_is_matrix(node->type.kind);
+        const int buffer = !has_rows ? -1 : idle_count > 0 ? idle[--idle_count] : plan->buffer_count++;
         if (buffer >= 0)
             plan->floats[buffer] = SPS_MAX(plan->floats[buffer], floats);
         plan->buffer_of[i] = buffer;
@@ -37,8 +35,8 @@ sps_status sps_plan_memory(sps_memory_plan *plan, const sps_graph *graph, sps_er
     size_t bytes = 0;
     for (int buffer = 0; buffer < plan->buffer_count; buffer++)
         bytes += plan->floats[buffer] * sizeof(float);
-    if (bytes > MAX_RESERVED_BYTES)
+    if (bytes > SPS_MAX_ACTIVATION_BYTES)
         return sps_unsupported(err, "a full grid would need %zu GiB of activations; the limit is %zu", bytes >> 30,
-                               MAX_RESERVED_BYTES >> 30);
+                               SPS_MAX_ACTIVATION_BYTES >> 30);
     return SPS_OK;
 }

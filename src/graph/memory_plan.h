@@ -4,6 +4,10 @@
 
 #include "graph/graph.h"
 
+#define SPS_MAX_ACTIVATION_BYTES ((size_t)16 << 30)
+
+/* Buffers are sized for a full grid, but only the pages that a scan reaches are ever touched. Those of matrices grow
+ * when a run needs more. */
 typedef struct {
     int *buffer_of; /* by node index; -1 for a node without rows */
     size_t *floats; /* by buffer */

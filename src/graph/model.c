@@ -50,29 +50,42 @@ bool sps_describes_model(const json_t *metadata) {
     return json_object_get(metadata, METADATA_KEY);
 }
 
-static sps_status parse_description(const json_t *metadata, json_t **description, sps_error *err) {
-    const char *text = json_string_value(json_object_get(metadata, METADATA_KEY));
-    if (!text)
-        return sps_invalid(
-            err, "holds weights but no Sparsight model; it needs the config that it was trained with (--config)");
+sps_status sps_model_assemble(json_t *description, const sps_named_tensor *tensors, size_t count, sps_model **model,
+                              sps_error *err) {
+    sps_weights weights = {0};
+    sps_status status = SPS_ALLOCATED(description, err);
+    *model = NULL;
+    for (size_t i = 0; i < count && status == SPS_OK; i++)
+        status = sps_weights_add_copy(&weights, tensors[i].name, &tensors[i].tensor, err);
+    if (status == SPS_OK)
+        return sps_model_create(description, &weights, model, err);
+    json_decref(description);
+    sps_weights_free(&weights);
+    return status;
+}
+
+sps_status sps_model_define(const char *description, const sps_named_tensor *tensors, int count, sps_model **model,
+                            sps_error *err) {
     json_error_t problem;
-    *description = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
-    return *description ? SPS_OK : sps_invalid(err, "the model's description is damaged: %s", problem.text);
+    json_t *parsed = json_loads(description, JSON_REJECT_DUPLICATES, &problem);
+    *model = NULL;
+    if (!parsed)
+        return sps_invalid(err, "the model's description is damaged: %s", problem.text);
+    return sps_model_assemble(parsed, tensors, (size_t)SPS_MAX(count, 0), model, err);
 }
 
 sps_status sps_model_decode(sps_bytes file, sps_model **model, sps_error *err) {
-    sps_weights stored = {0}, weights = {0};
-    json_t *metadata = NULL, *description = NULL;
+    sps_weights stored = {0};
+    json_t *metadata = NULL;
     sps_status status = sps_safetensors_parse(file, &stored, &metadata, err);
-    for (size_t i = 0; i < stored.count && status == SPS_OK && sps_describes_model(metadata); i++)
-        status = sps_weights_add_copy(&weights, stored.items[i].name, &stored.items[i].tensor, err);
+    const char *text = json_string_value(json_object_get(metadata, METADATA_KEY));
+    if (status == SPS_OK && !text)
+        status = sps_invalid(
+            err, "holds weights but no Sparsight model; it needs the config that it was trained with (--config)");
     if (status == SPS_OK)
-        status = parse_description(metadata, &description, err);
-    if (status == SPS_OK)
-        status = sps_model_create(description, &weights, model, err);
+        status = sps_model_define(text, stored.items, (int)stored.count, model, err);
     json_decref(metadata);
     sps_weights_free(&stored);
-    sps_weights_free(&weights);
     return status;
 }
 

@@ -15,6 +15,9 @@ struct sps_model {
 
 /* Validates. It takes over the description and the weights, even when it fails. */
 sps_status sps_model_create(json_t *description, sps_weights *weights, sps_model **model, sps_error *err);
+/* The same with copies of tensors of any type. The description may be NULL after a failed allocation. */
+sps_status sps_model_assemble(json_t *description, const sps_named_tensor *tensors, size_t count, sps_model **model,
+                              sps_error *err);
 /* Whether a safetensors file's metadata is that of a model file. */
 bool sps_describes_model(const json_t *metadata);
 /* From the content of a model file. */

@@ -66,6 +66,17 @@ static sps_status show_boxes(const sps_value *value, sps_arena *arena, sps_tenso
     return SPS_OK;
 }
 
+sps_tensor sps_matrix_view(const sps_node *node, const sps_value *value) {
+    const int64_t side = INT64_C(1) << node->type.nodes.depth;
+    sps_tensor view =
+        sps_tensor_view(value->rows, SPS_F32,
+                        node->type.kind == SPS_VALUE_VOXELS
+                            ? SPS_SHAPE(value->row_count / (side * side * side), side, side, side, value->width)
+                            : SPS_SHAPE(value->row_count, value->width));
+    view.shape.dims[view.shape.rank - 1] = node->type.channels;
+    return view;
+}
+
 sps_status sps_observe(const sps_node *node, const sps_value *value, sps_stage_observer *observer, void *context,
                        sps_error *err) {
     sps_arena arena = {0};
@@ -76,6 +87,7 @@ sps_status sps_observe(const sps_node *node, const sps_value *value, sps_stage_o
     case SPS_VALUE_GRID: status = show_grid(node->type, value, &arena, &shown, err); break;
     case SPS_VALUE_CANDIDATES: status = show_candidates(value, &arena, &shown, err); break;
     case SPS_VALUE_BOXES: status = show_boxes(value, &arena, &shown, err); break;
+    default: shown = sps_matrix_view(node, value); break;
     }
     if (status == SPS_OK)
         status = observer(context, node->name, &shown, err);

@@ -9,4 +9,7 @@
 sps_status sps_observe(const sps_node *node, const sps_value *value, sps_stage_observer *observer, void *context,
                        sps_error *err);
 
+/* A matrix as users see it, in the value's own memory. */
+sps_tensor sps_matrix_view(const sps_node *node, const sps_value *value);
+
 #endif

@@ -28,8 +28,10 @@ static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_optio
     SPS_TRY(sps_model_parse(model, &plan->arena, graph, &plan->task, err));
     SPS_TRY(sps_fold_epilogues(graph, err));
     plan->keeps_stages = options.keep_stages;
-    if (!plan->keeps_stages)
+    if (!plan->keeps_stages) {
         SPS_TRY(sps_make_head_lazy(graph, err));
+        sps_omit_empty_nodes(graph);
+    }
     SPS_TRY(sps_plan_memory(&plan->memory, graph, err));
 
     SPS_TRY(SPS_NEW(&plan->arena, plan->steps, graph->count, err));
@@ -60,6 +62,10 @@ void sps_plan_free(sps_plan *plan) {
 
 const char *sps_plan_isa(const sps_plan *plan) {
     return plan->kernels->name;
+}
+
+sps_task sps_plan_task(const sps_plan *plan) {
+    return plan->task.type;
 }
 
 const char *sps_plan_class(const sps_plan *plan, int index) {

@@ -11,7 +11,7 @@ static sps_status rewrite_each(sps_graph *graph, node_rewrite *rewrite, sps_erro
 }
 
 static sps_convolution *as_convolution(const sps_node *node) {
-    return node->op == &sps_op_conv2d || node->op == &sps_op_upconv2d ? node->params : NULL;
+    return node->op->traits & SPS_LINEAR ? node->params : NULL;
 }
 
 static bool is_pointwise(sps_stencil stencil) {
@@ -32,6 +32,21 @@ static void absorb_input(sps_node *node) {
     *node = merged;
 }
 
+/* A residual connection becomes the start of the sums of the layer that it joins. */
+static void fold_sum(const sps_graph *graph, sps_node *node) {
+    for (int i = 0; i < 2; i++) {
+        sps_node *layer = node->inputs[i], *other = node->inputs[1 - i];
+        const sps_convolution *convolution = as_convolution(layer);
+        if (convolution && convolution->takes_addend && !convolution->linear.relu && layer->input_count == 1 &&
+            graph->uses[layer->index] == 1) {
+            node->inputs[0] = layer;
+            absorb_input(node);
+            node->inputs[node->input_count++] = other;
+            return;
+        }
+    }
+}
+
 static sps_status fold_epilogue(const sps_graph *graph, sps_node *node, sps_error *err) {
     (void)err;
     const sps_node *input = private_input(graph, node);
@@ -39,15 +54,26 @@ static sps_status fold_epilogue(const sps_graph *graph, sps_node *node, sps_erro
     if (convolution && node->op == &sps_op_relu) {
         convolution->linear.relu = true;
         absorb_input(node);
-    } else if (convolution && node->op == &sps_op_batch_norm && !convolution->linear.relu) {
+    } else if (convolution && node->op == &sps_op_batch_norm && !convolution->linear.relu && input->input_count == 1) {
         sps_linear_fold(&convolution->linear, *(const sps_affine *)node->params);
         absorb_input(node);
+    } else if (node->op == &sps_op_add && node->input_count == 2) {
+        fold_sum(graph, node);
     }
     return SPS_OK;
 }
 
 sps_status sps_fold_epilogues(sps_graph *graph, sps_error *err) {
     return rewrite_each(graph, fold_epilogue, err);
+}
+
+void sps_omit_empty_nodes(const sps_graph *graph) {
+    for (int i = 0; i < graph->count; i++) {
+        sps_node *node = graph->nodes[i];
+        node->omits_empty = node->op->traits & SPS_GIVES_EMPTY_ZEROS && node != sps_graph_output(graph);
+        for (int input = 0; input < node->input_count; input++)
+            node->inputs[input]->omits_empty &= input == 0 && node->op->traits & SPS_TAKES_ABSENT_ZEROS;
+    }
 }
 
 /* Points `input` at a copy that computes only the sites of `at`, if single cells can be computed alone. */
@@ -81,8 +107,10 @@ static sps_status restrict_to_candidates(const sps_graph *graph, sps_node *node,
 /* The node's layer, if it is a 1x1 convolution of a whole grid. */
 static sps_linear *as_projection(const sps_node *node) {
     sps_convolution *convolution = as_convolution(node);
-    return convolution && is_pointwise(node->stencil) && !node->at && !convolution->projection ? &convolution->linear
-                                                                                               : NULL;
+    const bool is_whole_grid = node->type.kind == SPS_VALUE_GRID && !node->at;
+    return convolution && is_whole_grid && is_pointwise(node->stencil) && !convolution->projection
+               ? &convolution->linear
+               : NULL;
 }
 
 /* A projection of joined channels is the sum of projections of the parts, and each part has fewer sites. */

@@ -4,11 +4,15 @@
 
 #include "graph/graph.h"
 
-/* Moves batch norms and ReLUs into the convolutions before them. The merged node takes the last one's name. */
+/* Moves batch norms, residual sums and ReLUs into the convolutions before them. The merged node takes the last one's
+ * name. */
 sps_status sps_fold_epilogues(sps_graph *graph, sps_error *err);
 
 /* Computes box and direction channels only at the candidates, and class scores without ever storing the upsampled
  * and concatenated features. */
 sps_status sps_make_head_lazy(sps_graph *graph, sps_error *err);
+
+/* Where empty octree nodes are zero and no reader needs them, they get no rows, and their taps are skipped. */
+void sps_omit_empty_nodes(const sps_graph *graph);
 
 #endif

@@ -1,5 +1,6 @@
 #include "graph/runner.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -8,9 +9,9 @@
 #include "graph/workspace.h"
 
 static sps_status create_value(sps_value *value, const sps_step *step, sps_arena *arena, sps_error *err) {
-    static const size_t ITEM_SIZES[] = {[SPS_VALUE_PILLARS] = sizeof(int),
-                                        [SPS_VALUE_CANDIDATES] = sizeof(sps_candidate),
-                                        [SPS_VALUE_BOXES] = sizeof(sps_scored_box)};
+    static const size_t ITEM_SIZES[SPS_VALUE_QUERIES + 1] = {[SPS_VALUE_PILLARS] = sizeof(int),
+                                                             [SPS_VALUE_CANDIDATES] = sizeof(sps_candidate),
+                                                             [SPS_VALUE_BOXES] = sizeof(sps_scored_box)};
     const sps_value_type type = step->node->type;
     value->width = sps_type_width(type);
     value->background = step->background;
@@ -18,22 +19,30 @@ static sps_status create_value(sps_value *value, const sps_step *step, sps_arena
     return SPS_ALLOCATED(value->items = sps_arena_reserve(arena, (size_t)type.max_items, ITEM_SIZES[type.kind]), err);
 }
 
+static sps_status resize(sps_row_buffer *buffer, size_t floats, sps_error *err) {
+    sps_arena_free(&buffer->arena);
+    buffer->floats = 0;
+    SPS_TRY(SPS_RESERVE(&buffer->arena, buffer->rows, floats, err));
+    buffer->floats = floats;
+    return SPS_OK;
+}
+
 static sps_status prepare(sps_runner *runner, int threads, sps_error *err) {
     const sps_plan *plan = runner->plan;
     sps_arena *arena = &runner->arena;
     const int count = plan->graph.count;
-    float **buffers = NULL;
+
     SPS_TRY(sps_resolve_threads(&threads, err));
     SPS_TRY(sps_workspace_create(&runner->run, plan->steps, count, plan->kernels, threads, arena, err));
     SPS_TRY(SPS_NEW(arena, runner->values, count, err));
     SPS_TRY(SPS_NEW(arena, runner->ms, count, err));
     SPS_TRY(SPS_NEW(arena, runner->boxes, sps_graph_output(&plan->graph)->type.max_items, err));
-    SPS_TRY(SPS_NEW(arena, buffers, plan->memory.buffer_count, err));
+    SPS_TRY(SPS_NEW(arena, runner->buffers, plan->memory.buffer_count, err));
     for (int buffer = 0; buffer < plan->memory.buffer_count; buffer++)
-        SPS_TRY(SPS_RESERVE(arena, buffers[buffer], plan->memory.floats[buffer], err));
+        SPS_TRY(resize(&runner->buffers[buffer], plan->memory.floats[buffer], err));
     for (int i = 0; i < count; i++) {
         SPS_TRY(create_value(&runner->values[i], &plan->steps[i], arena, err));
-        runner->values[i].rows = plan->memory.buffer_of[i] < 0 ? NULL : buffers[plan->memory.buffer_of[i]];
+        runner->values[i].rows = plan->memory.buffer_of[i] < 0 ? NULL : runner->buffers[plan->memory.buffer_of[i]].rows;
     }
     return SPS_OK;
 }
@@ -51,8 +60,12 @@ sps_status sps_runner_create(const sps_plan *plan, int threads, sps_runner **run
 }
 
 void sps_runner_free(sps_runner *runner) {
-    if (runner)
-        sps_arena_free(&runner->arena);
+    if (!runner)
+        return;
+    for (int buffer = 0; runner->buffers && buffer < runner->plan->memory.buffer_count; buffer++)
+        sps_arena_free(&runner->buffers[buffer].arena);
+    sps_arena_free(&runner->results);
+    sps_arena_free(&runner->arena);
     free(runner);
 }
 
@@ -65,7 +78,40 @@ static void find_sites(const sps_runner *runner, const sps_node *node, sps_sites
     sps_sites_number(sites);
 }
 
+static int64_t count_rows(sps_value_kind kind, sps_nodes nodes, const sps_run *run) {
+    const int64_t samples = sps_octree_describe(run->tree)->samples;
+    switch (kind) {
+    case SPS_VALUE_VOXELS: return samples << 3 * nodes.depth;
+    case SPS_VALUE_SAMPLES: return samples;
+    case SPS_VALUE_QUERIES: return run->queries->shape.dims[0];
+    default: return sps_octree_count(run->tree, nodes);
+    }
+}
+
+static sps_status find_rows(const sps_runner *runner, const sps_step *step, sps_value *out, sps_error *err) {
+    const sps_node *node = step->node;
+    const int depth = sps_octree_describe(runner->run.tree)->depth;
+    if (node->type.nodes.depth > depth)
+        return sps_invalid(err, "works at depth %d, but the octree's depth is %d", node->type.nodes.depth, depth);
+    out->nodes = (sps_nodes){node->type.nodes.depth, node->type.nodes.occupied || node->omits_empty};
+    if (step->implementation->accept)
+        SPS_TRY(step->implementation->accept(step, &runner->run, out, err));
+    const int64_t rows = count_rows(node->type.kind, out->nodes, &runner->run);
+    if (rows > (int64_t)(SPS_MAX_ACTIVATION_BYTES / sizeof(float)) / out->width)
+        return sps_unsupported(err, "%" PRId64 " rows of %d channels pass the limit of %zu GiB", rows,
+                               node->type.channels, SPS_MAX_ACTIVATION_BYTES >> 30);
+    sps_row_buffer *buffer = &runner->buffers[runner->plan->memory.buffer_of[node->index]];
+    const size_t floats = (size_t)(SPS_MAX(rows, 1) * out->width);
+    if (floats > buffer->floats) /* with room for the larger inputs that will follow */
+        SPS_TRY(resize(buffer, floats + floats / 2, err));
+    out->rows = buffer->rows;
+    out->row_count = (int)rows;
+    return SPS_OK;
+}
+
 sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, void *context, sps_error *err) {
+    if (observer && !runner->plan->keeps_stages)
+        return sps_invalid(err, "an observer needs a plan that was created with keep_stages");
     for (int index = 0; index < runner->plan->graph.count; index++) {
         const double start = sps_now_ms();
         const sps_step *step = &runner->plan->steps[index];
@@ -76,6 +122,8 @@ sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, 
             inputs[i] = &runner->values[node->inputs[i]->index];
         if (node->type.kind == SPS_VALUE_GRID)
             find_sites(runner, node, &out->sites);
+        else if (sps_is_matrix(node->type.kind))
+            SPS_TRY(sps_within(node->name, find_rows(runner, step, out, err), err));
         step->implementation->run(step, inputs, out, &runner->run);
         runner->ms[index] = sps_now_ms() - start;
         if (observer)
@@ -90,6 +138,8 @@ bool sps_runner_stage(const sps_runner *runner, int index, sps_stage *stage) {
     const sps_node *node = runner->plan->graph.nodes[index];
     const sps_value *value = &runner->values[index];
     *stage = (sps_stage){node->name, node->op->name, runner->ms[index], value->item_count, node->type.max_items};
+    if (sps_is_matrix(node->type.kind))
+        stage->computed = stage->capacity = value->row_count;
     if (node->type.max_rows > 0) {
         stage->computed = value->sites.count;
         stage->capacity = (int64_t)node->type.height * node->type.width;

@@ -5,16 +5,24 @@
 #include "graph/plan.h"
 #include "sparsight/detect.h"
 
+typedef struct {
+    sps_arena arena;
+    float *rows;
+    size_t floats;
+} sps_row_buffer;
+
 struct sps_runner {
     sps_arena arena;
     const sps_plan *plan;
     sps_run run;
     sps_value *values; /* by node index */
+    sps_row_buffer *buffers;
     double *ms;
-    sps_box *boxes; /* room for the task's results */
+    sps_box *boxes;    /* room for a detector's results */
+    sps_arena results; /* those of other tasks, until the next run */
 };
 
-/* Runs every step, after the caller has set the point source in `run`. Only an observer can make it fail. */
+/* Runs every step, after the caller has set the point source or the octree in `run`. */
 sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, void *context, sps_error *err);
 
 #endif

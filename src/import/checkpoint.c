@@ -1,6 +1,7 @@
 #include "import/checkpoint.h"
 
 #include "graph/safetensors.h"
+#include "import/caffe.h"
 #include "import/torch_file.h"
 
 static sps_status read_container(sps_checkpoint *checkpoint, sps_error *err) {
@@ -13,8 +14,12 @@ static sps_status read_container(sps_checkpoint *checkpoint, sps_error *err) {
         return sps_safetensors_parse(checkpoint->file, &checkpoint->tensors, &checkpoint->metadata, err);
     if (strncmp((const char *)checkpoint->file.data, LFS, sizeof LFS - 1) == 0)
         return sps_invalid(err, "is a Git LFS pointer, not the weights; run `git lfs pull`");
-    return sps_invalid(err,
-                       checkpoint->file.size ? "is neither a PyTorch checkpoint nor a safetensors file" : "is empty");
+    checkpoint->is_caffe = sps_looks_like_caffe(checkpoint->file);
+    if (checkpoint->is_caffe)
+        return SPS_OK;
+    return sps_invalid(err, checkpoint->file.size
+                                ? "is neither a PyTorch checkpoint nor a safetensors file, nor a Caffe model"
+                                : "is empty");
 }
 
 /* Wrappers for training on several GPUs, and torch.compile, put a prefix before every name. */

@@ -33,14 +33,25 @@ static json_t *describe_stages(const sps_graph *graph) {
     for (int i = 0; i < graph->count; i++) {
         const sps_node *node = graph->nodes[i];
         const sps_value_type type = node->type;
-        const sps_shape shape =
-            type.max_rows ? SPS_SHAPE(type.channels, type.height, type.width) : SPS_SHAPE(type.max_items);
+        const sps_shape shape = sps_is_matrix(type.kind) ? SPS_SHAPE(type.channels)
+                                : type.max_rows          ? SPS_SHAPE(type.channels, type.height, type.width)
+                                                         : SPS_SHAPE(type.max_items);
         failed |= json_array_append_new(
             stages, json_pack("{ss ss so}", "name", node->name, "op", node->op->name, "shape", sps_shape_json(shape)));
     }
     if (failed)
         json_decref(stages);
     return failed ? NULL : stages;
+}
+
+/* Those of the node that reads the input. */
+static json_t *describe_source(const json_t *settings) {
+    if (json_object_get(settings, "max_pillars"))
+        return json_pack("{sO sO sO sO}", "range", json_object_get(settings, "range"), "pillar_size",
+                         json_object_get(settings, "size"), "max_pillars", json_object_get(settings, "max_pillars"),
+                         "max_points", json_object_get(settings, "max_points"));
+    return json_pack("{sO sO* sO}", "depth", json_object_get(settings, "depth"), "features",
+                     json_object_get(settings, "features"), "nempty", json_object_get(settings, "occupied"));
 }
 
 static sps_status describe_model(const sps_model *model, json_t **description, sps_error *err) {
@@ -51,16 +62,16 @@ static sps_status describe_model(const sps_model *model, json_t **description, s
     if (status == SPS_OK)
         status = sps_fold_epilogues(&graph, err);
     if (status == SPS_OK) {
-        const json_t *about = json_object_get(model->description, "task");
-        const json_t *pillars =
-            json_object_get(json_array_get(json_object_get(model->description, "nodes"), 0), "settings");
-        *description =
-            json_pack("{ss sO sO sO sO sO sO sO sO sI so}", "kind", "model", "task", json_object_get(about, "type"),
-                      "classes", json_object_get(about, "classes"), "fields", json_object_get(about, "fields"),
-                      "intensity", json_object_get(about, "intensity"), "range", json_object_get(pillars, "range"),
-                      "pillar_size", json_object_get(pillars, "size"), "max_pillars",
-                      json_object_get(pillars, "max_pillars"), "max_points", json_object_get(pillars, "max_points"),
-                      "parameters", count_parameters(&model->weights), "stages", describe_stages(&graph));
+        json_t *about = json_object_get(model->description, "task");
+        const json_t *source = json_array_get(json_object_get(model->description, "nodes"), 0);
+        *description = json_pack("{ss sO*}", "kind", "model", "task", json_object_get(about, "type"));
+        int failed = about && json_object_update(*description, about);
+        json_object_del(*description, "type");
+        failed |= json_object_update_new(*description, describe_source(json_object_get(source, "settings")));
+        failed |=
+            json_object_update_new(*description, json_pack("{sI so}", "parameters", count_parameters(&model->weights),
+                                                           "stages", describe_stages(&graph)));
+        status = SPS_ALLOCATED(!failed, err);
     }
     sps_arena_free(&arena);
     return status;
@@ -68,9 +79,9 @@ static sps_status describe_model(const sps_model *model, json_t **description, s
 
 static sps_status describe(const sps_import_options *options, sps_checkpoint *checkpoint, json_t **description,
                            sps_error *err) {
-    if (options->weights && !options->config) {
+    if (options->weights && !options->config && !options->preset) {
         SPS_TRY(sps_within(options->weights, sps_checkpoint_read(checkpoint, options->weights, err), err));
-        if (!sps_describes_model(checkpoint->metadata)) {
+        if (!sps_describes_model(checkpoint->metadata) && !checkpoint->is_caffe) {
             *description = describe_tensors(&checkpoint->tensors);
             return SPS_OK;
         }
@@ -88,7 +99,10 @@ sps_status sps_describe_model(const sps_import_options *options, char **json, sp
     *json = NULL;
     const sps_status status = describe(options, &checkpoint, &description, err);
     sps_checkpoint_free(&checkpoint);
-    SPS_TRY(status);
+    if (status != SPS_OK) {
+        json_decref(description);
+        return status;
+    }
     json_t *root = json_pack("{so}", "source", sps_json_text(options->weights));
     if (json_object_update_new(root, description) == 0)
         *json = json_dumps(root, JSON_REAL_PRECISION(15));

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "graph/model.h"
+#include "import/caffe.h"
 #include "import/checkpoint.h"
+#include "import/ocnn.h"
 #include "import/openpcdet.h"
 #include "import/openpcdet_config.h"
 
@@ -49,29 +51,47 @@ static sps_status join(import_job *job, sps_model **model, sps_error *err) {
     return status;
 }
 
-static sps_status open_weights(import_job *job, const sps_import_options *options, sps_model **model, sps_error *err) {
-    SPS_TRY(sps_checkpoint_read(&job->checkpoint, options->weights, err));
-    if (!options->config && sps_describes_model(job->checkpoint.metadata))
-        return sps_model_decode(job->checkpoint.file, model, err);
-    if (!options->config)
-        return sps_invalid(err, "holds only weights, and needs the config that they were trained with (--config)");
-    return copy_named(job, job->description, false, err);
+static sps_status import_octree_network(import_job *job, const sps_import_options *options, sps_model **model,
+                                        sps_error *err) {
+    if (job->checkpoint.is_caffe) {
+        SPS_TRY(sps_caffe_describe(job->checkpoint.file, options, &job->description, &job->used, err));
+    } else {
+        SPS_TRY(sps_ocnn_describe(&job->checkpoint.tensors, options, &job->description, err));
+        SPS_TRY(copy_named(job, job->description, false, err));
+    }
+    return join(job, model, err);
 }
 
-static sps_status run_import(import_job *job, const sps_import_options *options, sps_model **model, sps_error *err) {
-    if (!options->weights)
-        return sps_invalid(err, "no weights were given (--model)");
-    if (options->config) {
-        SPS_TRY(sps_within(options->config, sps_openpcdet_read_config(options->config, &job->config, err), err));
-        SPS_TRY(sps_within(options->config, sps_openpcdet_describe(job->config, &job->description, err), err));
-    }
-    SPS_TRY(sps_within(options->weights, open_weights(job, options, model, err), err));
-    if (!options->config)
-        return SPS_OK;
+static sps_status import_detector(import_job *job, const sps_import_options *options, sps_model **model,
+                                  sps_error *err) {
+    SPS_TRY(sps_within(options->config, sps_openpcdet_read_config(options->config, &job->config, err), err));
+    SPS_TRY(sps_within(options->config, sps_openpcdet_describe(job->config, &job->description, err), err));
+    SPS_TRY(sps_within(options->weights, copy_named(job, job->description, false, err), err));
     const char *both =
         sps_arena_format(&job->checkpoint.arena, "%s with %s", basename(options->weights), basename(options->config));
     SPS_TRY(SPS_ALLOCATED(both, err));
     return sps_within(both, join(job, model, err), err);
+}
+
+static sps_status run_import(import_job *job, const sps_import_options *options, sps_model **model, sps_error *err) {
+    const char *path = options->weights;
+    if (!path)
+        return sps_invalid(err, "no weights were given (--model)");
+    SPS_TRY(sps_within(path, sps_checkpoint_read(&job->checkpoint, path, err), err));
+    const bool is_complete = sps_describes_model(job->checkpoint.metadata);
+    if (is_complete && !options->config && !options->preset)
+        return sps_within(path, sps_model_decode(job->checkpoint.file, model, err), err);
+    if (job->checkpoint.is_caffe || sps_is_ocnn(&job->checkpoint.tensors))
+        return sps_within(path, import_octree_network(job, options, model, err), err);
+    if (options->preset)
+        return sps_invalid(err,
+                           is_complete ? "%s: holds its own settings, and takes no --preset"
+                                       : "%s: is no octree network, and only those have presets",
+                           path);
+    if (!options->config)
+        return sps_invalid(err, "%s: holds only weights, and needs the config that they were trained with (--config)",
+                           path);
+    return import_detector(job, options, model, err);
 }
 
 sps_status sps_model_import(const sps_import_options *options, sps_model **model, sps_error *err) {

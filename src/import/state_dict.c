@@ -102,7 +102,7 @@ static bool holds_tensors(const sps_py *dict) {
 }
 
 static const sps_py *find_state_dict(const sps_py *root) {
-    static const char *const KEYS[] = {"model_state", "state_dict", "model_state_dict", "model"};
+    static const char *const KEYS[] = {"model_state", "state_dict", "model_state_dict", "model_dict", "model"};
     for (int i = 0; i < SPS_COUNT(KEYS); i++)
         if (holds_tensors(sps_py_lookup(root, KEYS[i])))
             return sps_py_lookup(root, KEYS[i]);
@@ -114,7 +114,7 @@ sps_status sps_read_state_dict(const sps_py *root, sps_storage_loader *load, voi
     const sps_py *dict = find_state_dict(root);
     if (!dict)
         return sps_invalid(err, "holds no state dict, neither at its top nor under model_state, state_dict, "
-                                "model_state_dict or model; save model.state_dict()");
+                                "model_state_dict, model_dict or model; save model.state_dict()");
     for (size_t i = 0; i + 1 < dict->length; i += 2) {
         const sps_py *key = dict->items[i], *arguments = tensor_arguments(dict->items[i + 1]);
         sps_storage storage;

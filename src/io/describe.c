@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "io/json_text.h"
+#include "io/octree/description.h"
 #include "io/reader.h"
 #include "task/cloud.h"
 
@@ -151,10 +152,16 @@ static int add_points(json_t *root, const survey *job) {
 }
 
 static char *describe(const survey *job, const sps_reader *reader) {
-    const char *kind = reader->is_recording ? "recording" : job->first && job->first->triangle_count ? "mesh" : "cloud";
+    const sps_octree *tree = job->first ? job->first->octree : NULL;
+    const char *kind = reader->is_recording                       ? "recording"
+                       : tree                                     ? "octree"
+                       : job->first && job->first->triangle_count ? "mesh"
+                                                                  : "cloud";
     json_t *root = json_pack("{so ss ss*}", "source", sps_json_text(reader->path), "kind", kind, "format",
                              job->first ? job->first->format : NULL);
-    const int failed = (reader->is_recording && add_recording(root, job, &reader->recording)) || add_points(root, job);
+    const int failed = (reader->is_recording && add_recording(root, job, &reader->recording)) ||
+                       (tree && json_object_update_new(root, sps_describe_octree(tree, job->first->octree_format))) ||
+                       add_points(root, job);
     char *text = failed ? NULL : json_dumps(root, JSON_REAL_PRECISION(DBL_DIG));
     json_decref(root);
     return text;

@@ -17,6 +17,7 @@ void sps_frame_free(sps_frame *frame) {
     sps_draft *draft = (sps_draft *)frame;
     if (!draft)
         return;
+    sps_octree_free(frame->octree);
     sps_arena_free(&draft->arena);
     free(draft->corners);
     free(draft);
@@ -32,6 +33,16 @@ void sps_draft_field(sps_draft *draft, const char *name, sps_dtype dtype, const 
         cloud->fields[cloud->field_count++] = (sps_field){name, dtype, data, (ptrdiff_t)stride};
     else
         sps_draft_skip(draft, name);
+}
+
+sps_status sps_draft_features(sps_draft *draft, const void *rows, int count, sps_error *err) {
+    for (int f = 0; f < count; f++) {
+        const char *name = sps_arena_format(&draft->arena, "feature_%d", f);
+        SPS_TRY(SPS_ALLOCATED(name, err));
+        sps_draft_field(draft, name, SPS_F32, (const char *)rows + (size_t)f * sizeof(float),
+                        (size_t)count * sizeof(float));
+    }
+    return SPS_OK;
 }
 
 sps_status sps_draft_settle(sps_draft *draft, sps_error *err) {

@@ -23,6 +23,8 @@ sps_status sps_draft_create(sps_draft **draft, const char *path, sps_read_option
 
 /* Adds a field. The name must live as long as the frame. */
 void sps_draft_field(sps_draft *draft, const char *name, sps_dtype dtype, const void *data, size_t stride);
+/* Adds rows of `count` floats as the fields feature_0, feature_1 and so on. */
+sps_status sps_draft_features(sps_draft *draft, const void *rows, int count, sps_error *err);
 /* Notes a field of the file that the frame will lack. */
 void sps_draft_skip(sps_draft *draft, const char *name);
 /* Settles the schema, and notes the columns that are not kept. */

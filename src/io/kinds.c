@@ -16,6 +16,8 @@ static const sps_file_kind KINDS[] = {
     {".las .laz", "LASF", sps_read_las},
     {".pts", NULL, sps_read_pts},
     {".xyz .csv .tsv .txt .asc .xyzn .xyzrgb", NULL, sps_read_delimited},
+    {".points", "_POINTS_", sps_read_points},
+    {".octree", "_OCTREE_", sps_read_octree},
     {".cdr", NULL, sps_read_cdr},
     {".mcap", "\x89MCAP0\r\n", .storage = &sps_mcap_storage},
     {".db3", "SQLite format 3", .storage = &sps_sqlite_storage},

@@ -15,9 +15,9 @@ static sps_status open_file(sps_reader *reader, sps_part **parts, int *count, sp
     const sps_file_kind *kind = NULL;
     SPS_TRY(sps_kind_of(reader->path, &kind, err));
     if (!kind && !reader->options.fields)
-        return sps_unsupported(err, "has no known format: expected .bin, .npy, .pcd, .ply, .off, .obj, .las, .laz, "
-                                    ".xyz, .pts, .csv, .txt, .mcap, "
-                                    ".db3 or a bag folder, or --fields for raw records");
+        return sps_unsupported(
+            err, "has no known format: expected .bin, .npy, .pcd, .ply, .off, .obj, .las, .laz, "
+                 ".xyz, .pts, .csv, .txt, .points, .octree, .mcap, .db3 or a bag folder, or --fields for raw records");
     if (kind && kind->refusal)
         return sps_unsupported(err, "%s", kind->refusal);
     reader->read = kind ? kind->read : sps_read_kitti;

@@ -60,6 +60,11 @@ typedef struct {
     /* The sum, or the largest, of `count` >= 1 rows. `out` may be one of them. */
     void (*sum)(const float *const *rows, int count, float *out, int width);
     void (*largest)(const float *const *rows, int count, float *out, int width);
+    /* The sum of `count` rows, each times one weight. */
+    void (*blend)(const float *const *rows, const float *weights, int count, float *out, int width);
+    /* `bias` plus `count` rows, each times a row of weights. */
+    void (*depthwise)(const float *const *rows, const float *const *weights, int count, const float *bias, float *out,
+                      int width);
     /* out = max(row, 0) for `width` floats, which may span many rows. */
     void (*relu)(const float *row, float *out, ptrdiff_t width);
     /* Whether any of the first `channels` values is at least `bound`. */
@@ -70,9 +75,15 @@ static inline ptrdiff_t sps_packed_size(const sps_kernels *kernels, int depth, i
     return (ptrdiff_t)sps_row_width(depth) * SPS_ROUND_UP((ptrdiff_t)width, kernels->panel);
 }
 
-/* Packs a [depth, columns] matrix with the given strides, times `scale` per column, into sps_packed_size floats. */
-void sps_pack(const sps_kernels *kernels, float *packed, const float *matrix, ptrdiff_t depth_stride,
-              ptrdiff_t column_stride, int depth, int columns, const float *scale);
+/* A [depth, columns] matrix, times `scale` per column. */
+typedef struct {
+    const float *data, *scale;
+    ptrdiff_t depth_stride, column_stride;
+    int depth, columns;
+} sps_matrix;
+
+/* Writes a matrix into a zeroed, packed one of `depth` lines, from a line and a column on. */
+void sps_pack(const sps_kernels *kernels, float *packed, int depth, int line, int column, const sps_matrix *matrix);
 
 /* The kernels that this processor can run, slowest first, then NULL. */
 const sps_kernels *sps_kernels_available(int index);

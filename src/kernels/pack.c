@@ -1,15 +1,16 @@
 /* Laying weights out for the multiply kernels. */
-#include <string.h>
-
 #include "kernels/kernels.h"
 
-void sps_pack(const sps_kernels *kernels, float *packed, const float *matrix, ptrdiff_t depth_stride,
-              ptrdiff_t column_stride, int depth, int columns, const float *scale) {
+void sps_pack(const sps_kernels *kernels, float *packed, int depth, int line, int column, const sps_matrix *matrix) {
     const int panel = kernels->panel;
-    memset(packed, 0, (size_t)sps_packed_size(kernels, depth, sps_row_width(columns)) * sizeof *packed);
-    for (int column = 0; column < columns; column++) {
-        float *to = packed + (ptrdiff_t)(column - column % panel) * sps_row_width(depth) + column % panel;
-        for (ptrdiff_t k = 0; k < depth; k++)
-            to[k * panel] = matrix[k * depth_stride + column * column_stride] * scale[column];
+    for (int first = 0, count = 0; first < matrix->columns; first += count) {
+        const int within = (column + first) % panel;
+        float *restrict to =
+            packed + (ptrdiff_t)(column + first - within) * sps_row_width(depth) + (ptrdiff_t)line * panel + within;
+        const float *from = matrix->data + first * matrix->column_stride, *scale = matrix->scale + first;
+        count = SPS_MIN(panel - within, matrix->columns - first);
+        for (int k = 0; k < matrix->depth; k++, to += panel, from += matrix->depth_stride)
+            for (int c = 0; c < count; c++)
+                to[c] = from[c * matrix->column_stride] * scale[c];
     }
 }

@@ -40,14 +40,22 @@ typedef struct {
     void *reader;
     float min_score; /* NaN for the model's own */
     int64_t pillars, out_of_range, over_capacity;
+
+    const sps_octree *tree;
+    const sps_tensor *inputs;
+    int input_count;
+    const sps_tensor *queries; /* or NULL */
 } sps_run;
 
 struct sps_implementation {
     const sps_operator *op;
     /* Optional. Sets the step's state and scratch sizes. */
     sps_status (*plan)(sps_step *step, const sps_planner *planner, sps_error *err);
-    /* Cannot fail and allocates nothing. A grid's sites are already set; other kinds set their own. */
+    /* Cannot fail and allocates nothing. A grid's sites and a matrix's rows are already set; others set their own. */
     void (*run)(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *run);
+    /* Optional, before a matrix gets its rows. Checks what the caller gave, and may withdraw the omission of empty
+     * nodes. */
+    sps_status (*accept)(const sps_step *step, const sps_run *run, sps_value *out, sps_error *err);
 };
 
 typedef struct {

@@ -3,8 +3,7 @@
 #include "ops/linear.h"
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
-    SPS_TRY(sps_check_input(node, 0, SPS_VALUE_GRID, NULL, "...", err));
-    SPS_TRY(sps_set_grid_type(node, node->inputs[0]->type.channels, err));
+    SPS_TRY(sps_set_rowwise_type(node, 0, err));
     return sps_read_norm(source, node->type.channels, node->params, err);
 }
 

@@ -1,17 +1,14 @@
-/* Grids of one size, joined along their channels. */
+/* Grids or matrices with the same rows, joined along their channels. */
 #include <string.h>
 
 #include "ops/drivers/cellwise.h"
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
     (void)source;
-    sps_dims dims = {0};
     int channels = 0;
-    for (int i = 0; i < node->input_count; i++) {
-        SPS_TRY(sps_check_input(node, i, SPS_VALUE_GRID, &dims, "height, width, ?", err));
+    for (int i = 0; i < node->input_count; i++)
         channels += node->inputs[i]->type.channels;
-    }
-    return sps_set_grid_type(node, channels, err);
+    return sps_set_rowwise_type(node, channels, err);
 }
 
 static void compute(const sps_node *node, const sps_kernels *kernels, const float *const *rows, float *out) {

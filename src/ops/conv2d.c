@@ -58,9 +58,9 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     }
     const bool skip_absent = !state->pairs.one_tap_each && inputs[0]->background->is_zero;
     const sps_grid_map map = {step->node->stencil, inputs[0], out, skip_absent};
-    sps_pairs_run(&state->pairs, list_pairs, &map, out, out->sites.count, context);
+    sps_pairs_run(&state->pairs, list_pairs, &map, NULL, out, context);
 }
 
 const sps_operator sps_op_conv2d = {"conv2d", "channels kernel stride pad", "weight bias", 1,
-                                    1,        sizeof(sps_convolution),      validate};
+                                    1,        sizeof(sps_convolution),      validate,      SPS_LINEAR};
 const sps_implementation sps_cpu_conv2d = {&sps_op_conv2d, plan, run};

@@ -8,7 +8,9 @@ sps_status sps_convolution_read(sps_node *node, const sps_node_source *source, i
     SPS_TRY(sps_check_input(node, 0, SPS_VALUE_GRID, &dims, "?, ?, in", err));
     SPS_TRY(sps_node_weight(source, "weight", &dims, pattern, &linear->weights, err));
     linear->in = (int)sps_dim(&dims, "in");
+    linear->groups = 1;
     linear->taps = kernel * kernel;
+    linear->tap_stride = 1;
     SPS_TRY(sps_linear_read_bias(linear, source, err));
     return sps_set_grid_type(node, linear->out, err);
 }
@@ -19,7 +21,7 @@ bool sps_reads_one_cell(sps_stencil stencil) {
 
 sps_status sps_convolution_plan_pairs(sps_pair_plan *plan, sps_step *step, const sps_planner *planner, sps_error *err) {
     const sps_convolution *params = step->node->params;
-    plan->one_tap_each = sps_reads_one_cell(step->node->stencil);
+    plan->one_tap_each |= step->node->type.kind == SPS_VALUE_GRID && sps_reads_one_cell(step->node->stencil);
     SPS_TRY(sps_linear_pack(&params->linear, planner, &plan->layer, err));
     if (params->projection)
         SPS_TRY(sps_linear_pack(params->projection, planner, &plan->projection, err));

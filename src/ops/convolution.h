@@ -1,4 +1,4 @@
-/* What conv2d and upconv2d share, and what graph rewrites may change in them. */
+/* What convolutions share, and what graph rewrites may change in them. */
 #ifndef SPS_OPS_CONVOLUTION_H
 #define SPS_OPS_CONVOLUTION_H
 
@@ -6,12 +6,14 @@
 
 enum { SPS_MAX_KERNEL = 16 };
 
+/* The start of the params of every operator that is SPS_LINEAR. */
 typedef struct {
     sps_linear linear;
     const sps_linear *projection; /* a pointwise layer fused behind it, or NULL */
+    bool takes_addend;            /* a second input may be given, which it adds before its ReLU */
 } sps_convolution;
 
-/* The map that both hand to the pairs driver. */
+/* The map that conv2d and upconv2d hand to the pairs driver. */
 typedef struct {
     sps_stencil stencil;
     const sps_value *in, *out;

@@ -52,25 +52,54 @@ void sps_linear_fold(sps_linear *linear, sps_affine next) {
 typedef struct {
     const sps_linear *linear;
     const sps_kernels *kernels;
+    const sps_packed_linear *part;
     float *data;
-    ptrdiff_t tap_size;
+    int first_group, end_group;
 } pack_job;
 
 static void pack_tap(void *context, int64_t tap, int worker) {
     (void)worker;
     const pack_job *job = context;
     const sps_linear *linear = job->linear;
-    sps_pack(job->kernels, job->data + tap * job->tap_size, linear->weights + tap, linear->in_stride,
-             linear->out_stride, linear->in, linear->out, linear->affine.scale);
+    const int in = linear->in / linear->groups, out = linear->out / linear->groups;
+    float *packed = memset(job->data + tap * job->part->tap_size, 0, (size_t)job->part->tap_size * sizeof *packed);
+    for (int group = job->first_group; group < job->end_group; group++) {
+        const sps_matrix matrix = {linear->weights + group * linear->group_stride + tap * linear->tap_stride,
+                                   linear->affine.scale + (ptrdiff_t)group * out,
+                                   linear->in_stride,
+                                   linear->out_stride,
+                                   in,
+                                   out};
+        sps_pack(job->kernels, packed, job->part->first.depth, group * in - job->part->in_offset,
+                 group * out - job->part->out_offset, &matrix);
+    }
 }
 
+/* Kernels work on aligned spans, so narrow groups share a part, with zeros between them. */
 sps_status sps_linear_pack(const sps_linear *linear, const sps_planner *planner, sps_packed_linear *packed,
                            sps_error *err) {
-    const int width = sps_row_width(linear->out);
-    pack_job job = {linear, planner->kernels, NULL, sps_packed_size(planner->kernels, linear->in, width)};
-    SPS_TRY(SPS_RESERVE(planner->arena, job.data, linear->taps * job.tap_size, err));
-    sps_parallel_for(planner->threads, linear->taps, pack_tap, &job);
-    *packed = (sps_packed_linear){
-        {job.data, linear->in, width}, job.tap_size, linear->taps, linear->affine.shift, linear->relu};
-    return SPS_OK;
+    const int in = linear->in / linear->groups, out = linear->out / linear->groups;
+    for (int first = 0, end = 1;; first = end++) {
+        while (end < linear->groups && end * out % SPS_ROW_ALIGN != 0)
+            end++;
+        const int in_offset = first * in - first * in % SPS_ROW_ALIGN;
+        const int depth = end * in - in_offset, width = sps_row_width((end - first) * out);
+        const ptrdiff_t tap_size = sps_packed_size(planner->kernels, depth, width);
+        pack_job job = {linear, planner->kernels, packed, NULL, first, end};
+        SPS_TRY(SPS_RESERVE(planner->arena, job.data, linear->taps * tap_size, err));
+        *packed = (sps_packed_linear){{job.data, depth, width},
+                                      tap_size,
+                                      linear->taps,
+                                      linear->affine.shift,
+                                      linear->relu,
+                                      in_offset,
+                                      first * out};
+        sps_parallel_for(planner->threads, linear->taps, pack_tap, &job);
+        if (end == linear->groups)
+            return SPS_OK;
+        sps_packed_linear *next = NULL;
+        SPS_TRY(SPS_NEW(planner->arena, next, 1, err));
+        packed->next = next;
+        packed = next;
+    }
 }

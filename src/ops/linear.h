@@ -10,19 +10,22 @@ typedef struct {
 } sps_affine;
 
 typedef struct {
-    const float *weights; /* the model's own: weight (tap, in, out) is at tap + in * in_stride + out * out_stride */
-    ptrdiff_t in_stride, out_stride;
-    int taps, in, out;
+    const float *weights; /* the model's own */
+    ptrdiff_t group_stride, tap_stride, in_stride, out_stride;
+    int groups, taps, in, out; /* the channels of all groups together */
     sps_affine affine;
     bool relu;
 } sps_linear;
 
-typedef struct {
+typedef struct sps_packed_linear {
     sps_packed first; /* the other taps follow it */
     ptrdiff_t tap_size;
     int taps;
     const float *bias;
     bool relu;
+    /* A layer with groups is a chain of parts, each for a span of the input and output channels. */
+    int in_offset, out_offset;
+    const struct sps_packed_linear *next;
 } sps_packed_linear;
 
 #define SPS_NORM_ROLES "norm_scale norm_shift norm_mean norm_variance"
@@ -48,8 +51,10 @@ static inline sps_product sps_layer_product(const sps_packed_linear *layer, int 
     return (sps_product){.in = in,
                          .out = out,
                          .rows = rows,
+                         .in_offset = layer->in_offset,
+                         .out_offset = layer->out_offset,
                          .weights = sps_packed_tap(layer, tap),
-                         .bias = layer->bias,
+                         .bias = layer->bias + layer->out_offset,
                          .relu = layer->relu};
 }
 

@@ -5,27 +5,49 @@
 #include "base/json.h"
 #include "geometry/stencil.h"
 #include "ops/weights.h"
+#include "sparsight/octree.h"
 
 enum { SPS_MAX_INPUTS = 8, SPS_MAX_CHANNELS = 4096 };
 
-/* Every operator. Each has a file of its name here, which defines sps_op_NAME and sps_cpu_NAME. */
+/* Every operator. Each has a file of its name, here or in octree/, which defines sps_op_NAME and sps_cpu_NAME. */
+/* clang-format off */
 #define SPS_OPERATORS(X) \
-    X(pillarize)         \
-    X(pillar_encoder)    \
-    X(conv2d) X(upconv2d) X(batch_norm) X(relu) X(concat) X(add) X(select_anchors) X(decode_anchors) X(suppress)
+    X(pillarize) X(pillar_encoder) X(conv2d) X(upconv2d) X(select_anchors) X(decode_anchors) X(suppress) \
+    X(batch_norm) X(relu) X(concat) X(add) X(maximum) X(dense) \
+    X(octree_features) X(octree_input) X(octree_conv) X(octree_deconv) X(octree_depthwise) X(octree_group_norm) \
+    X(octree_max_pool) X(octree_avg_pool) X(octree_unpool) X(octree_global_pool) X(octree_pad) X(octree_depad) \
+    X(octree_voxels) X(octree_interpolate) X(octree_upsample)
+/* clang-format on */
 
 typedef enum {
     SPS_VALUE_PILLARS,    /* sites; rows of points; items: the int at which each pillar's rows start */
     SPS_VALUE_GRID,       /* sites; one row for each */
     SPS_VALUE_CANDIDATES, /* items: sps_candidate by falling score; sites: their cells */
     SPS_VALUE_BOXES,      /* items: sps_scored_box by falling score */
+    /* Matrices, whose number of rows follows from a run's octree and queries. They have a row for each of: */
+    SPS_VALUE_NODES,
+    SPS_VALUE_VOXELS, /* all cells of a level, by sample, x, y and z */
+    SPS_VALUE_SAMPLES,
+    SPS_VALUE_QUERIES,
 } sps_value_kind;
+
+static inline bool sps_is_matrix(sps_value_kind kind) {
+    return kind >= SPS_VALUE_NODES;
+}
 
 typedef struct {
     sps_value_kind kind;
     int height, width, channels;
     int64_t max_rows, max_items;
+    sps_nodes nodes;
 } sps_value_type;
+
+/* What graph rewrites may rely on. */
+enum {
+    SPS_LINEAR = 1,             /* it can take in a batch norm and a ReLU */
+    SPS_GIVES_EMPTY_ZEROS = 2,  /* it can leave out the rows of empty nodes where they are zero */
+    SPS_TAKES_ABSENT_ZEROS = 4, /* its first input may lack those rows */
+};
 
 typedef struct sps_operator sps_operator;
 typedef struct sps_node sps_node;
@@ -38,6 +60,7 @@ struct sps_node {
     int input_count;
     /* If set, only the sites of this node are needed. Otherwise a grid is computed wherever its inputs reach. */
     sps_node *at;
+    bool omits_empty; /* all that read it do without the rows of empty nodes */
     sps_stencil stencil;
     sps_value_type type;
     void *params;
@@ -59,6 +82,7 @@ struct sps_operator {
     size_t params_size;
     /* Checks the settings, weights and inputs, and fills in the node's params, stencil and type. */
     sps_status (*validate)(sps_node *node, const sps_node_source *source, sps_error *err);
+    int traits;
 };
 
 #define SPS_DECLARE_OPERATOR(name) extern const sps_operator sps_op_##name;
@@ -66,7 +90,7 @@ SPS_OPERATORS(SPS_DECLARE_OPERATOR)
 
 const sps_operator *sps_operator_named(const char *name);
 
-/* Checks an input's kind, and its [height, width, channels] against a pattern. */
+/* Checks an input's kind, and its [height, width, channels] or a matrix's [depth, channels] against a pattern. */
 sps_status sps_check_input(const sps_node *node, int input, sps_value_kind kind, sps_dims *dims, const char *pattern,
                            sps_error *err);
 /* The values of the tensor in a role, after checking its shape against a pattern. */
@@ -74,5 +98,12 @@ sps_status sps_node_weight(const sps_node_source *source, const char *role, sps_
                            const float **values, sps_error *err);
 /* Makes the node a grid of the size that its stencil gives its first input. */
 sps_status sps_set_grid_type(sps_node *node, int64_t channels, sps_error *err);
+
+/* For operators that work row by row: checks that the inputs are grids or matrices with the same rows, and if
+ * `channels` is 0, with the same channels too. Gives the node their type, with `channels` unless that is 0. */
+sps_status sps_set_rowwise_type(sps_node *node, int64_t channels, sps_error *err);
+
+/* All the validation that such an operator needs if it keeps the channels and has no settings. */
+sps_status sps_validate_rowwise(sps_node *node, const sps_node_source *source, sps_error *err);
 
 #endif

@@ -57,7 +57,7 @@ static sps_status read_layer(sps_linear *layer, int in, const json_t *settings, 
     source.weight_names = json_object_get(settings, "weights");
     SPS_TRY(sps_json_only_keys(settings, "channels epsilon weights", err));
     SPS_TRY(sps_json_only_keys(source.weight_names, "weight bias " SPS_NORM_ROLES, err));
-    *layer = (sps_linear){.in_stride = 1, .out_stride = in, .taps = 1, .in = in, .relu = true};
+    *layer = (sps_linear){.in_stride = 1, .out_stride = in, .groups = 1, .taps = 1, .in = in, .relu = true};
     SPS_TRY(sps_json_int(settings, "channels", 1, SPS_MAX_CHANNELS / 2, &layer->out, err));
     sps_dims dims = SPS_DIMS({"out", layer->out}, {"features", in});
     SPS_TRY(sps_node_weight(&source, "weight", &dims, "out, features", &layer->weights, err));

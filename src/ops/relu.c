@@ -1,12 +1,6 @@
 /* ReLU. It runs alone only where no convolution can absorb it. */
 #include "ops/drivers/cellwise.h"
 
-static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
-    (void)source;
-    SPS_TRY(sps_check_input(node, 0, SPS_VALUE_GRID, NULL, "...", err));
-    return sps_set_grid_type(node, node->inputs[0]->type.channels, err);
-}
-
 static void compute(const sps_node *node, const sps_kernels *kernels, const float *const *rows, float *out) {
     kernels->relu(rows[0], out, sps_row_width(node->type.channels));
 }
@@ -15,5 +9,5 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     sps_cellwise_run(step, inputs, out, context, compute);
 }
 
-const sps_operator sps_op_relu = {"relu", "", "", 1, 1, 0, validate};
+const sps_operator sps_op_relu = {"relu", "", "", 1, 1, 0, sps_validate_rowwise};
 const sps_implementation sps_cpu_relu = {&sps_op_relu, NULL, run};

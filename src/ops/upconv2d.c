@@ -32,9 +32,9 @@ static void list_pairs(const void *context, int first, int count, const sps_pair
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
     const sps_grid_map map = {step->node->stencil, inputs[0], out, false};
-    sps_pairs_run(step->state, list_pairs, &map, out, out->sites.count, context);
+    sps_pairs_run(step->state, list_pairs, &map, NULL, out, context);
 }
 
 const sps_operator sps_op_upconv2d = {"upconv2d", "channels stride",       "weight bias", 1,
-                                      1,          sizeof(sps_convolution), validate};
+                                      1,          sizeof(sps_convolution), validate,      SPS_LINEAR};
 const sps_implementation sps_cpu_upconv2d = {&sps_op_upconv2d, plan, run};

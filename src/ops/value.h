@@ -3,6 +3,7 @@
 #define SPS_OPS_VALUE_H
 
 #include "geometry/stencil.h"
+#include "sparsight/octree.h"
 
 /* A grid's values in an empty scene, which are also its values wherever no point reaches. */
 typedef struct {
@@ -19,6 +20,9 @@ typedef struct {
     int item_count;
     const sps_background *background; /* NULL where the other cells are not needed */
     void *items;
+    /* Of a matrix, which has no sites. If it has rows for fewer nodes than its type says, the others are zero. */
+    int row_count;
+    sps_nodes nodes;
 } sps_value;
 
 typedef struct {
@@ -34,6 +38,10 @@ typedef struct {
 
 static inline float *sps_value_row(const sps_value *value, int64_t row) {
     return value->rows + row * value->width;
+}
+
+static inline int sps_value_count(const sps_value *value) {
+    return value->sites.count + value->row_count;
 }
 
 static inline const float *sps_background_row(const sps_background *background, int y, int x) {

@@ -13,11 +13,13 @@ sps_status sps_weights_add(sps_weights *weights, const char *name, const sps_ten
     SPS_TRY(SPS_GROW(weights->items, weights->capacity, weights->count + 1, err));
     const char *copy = sps_arena_format(&weights->arena, "%s", name);
     SPS_TRY(SPS_ALLOCATED(copy, err));
-    weights->items[weights->count++] = (sps_weight){copy, *tensor};
+    weights->items[weights->count++] = (sps_named_tensor){copy, *tensor};
     return SPS_OK;
 }
 
 sps_status sps_weights_add_copy(sps_weights *weights, const char *name, const sps_tensor *tensor, sps_error *err) {
+    if (!name)
+        return sps_invalid(err, "a tensor has no name");
     const int64_t count = sps_shape_count(tensor->shape);
     if (count < 0 || count > SPS_MAX_TENSOR_ELEMENTS)
         return sps_unsupported(err, "%s: has more than %d elements", name, SPS_MAX_TENSOR_ELEMENTS);

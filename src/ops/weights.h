@@ -9,12 +9,7 @@
 enum { SPS_MAX_TENSORS = 20000, SPS_MAX_TENSOR_ELEMENTS = 1 << 28 };
 
 typedef struct {
-    const char *name;
-    sps_tensor tensor;
-} sps_weight;
-
-typedef struct {
-    sps_weight *items;
+    sps_named_tensor *items;
     size_t count, capacity;
     sps_arena arena; /* holds the names, and the data of those who put it there */
 } sps_weights;

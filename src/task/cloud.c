@@ -45,6 +45,18 @@ sps_status sps_cloud_require(const sps_cloud *cloud, const char *name, const sps
     return sps_invalid(err, "the field %s is needed, but the points have only [%s]", name, names);
 }
 
+bool sps_cloud_normals(const sps_cloud *cloud, const sps_field *normals[3]) {
+    static const char *const NAMES[][3] = {
+        {"nx", "ny", "nz"}, {"normal_x", "normal_y", "normal_z"}, {"normalx", "normaly", "normalz"}};
+    for (int i = 0; i < SPS_COUNT(NAMES); i++) {
+        for (int axis = 0; axis < 3; axis++)
+            normals[axis] = sps_cloud_field(cloud, NAMES[i][axis]);
+        if (normals[0] && normals[1] && normals[2])
+            return true;
+    }
+    return false;
+}
+
 void sps_cloud_cast(const sps_cloud *cloud, const sps_field *field, int64_t first, int count, void *to, sps_dtype dtype,
                     ptrdiff_t stride) {
     const int64_t row_length = cloud->row_length ? cloud->row_length : INT64_MAX;

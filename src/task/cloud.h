@@ -16,6 +16,9 @@ static inline const sps_field *sps_cloud_axis(const sps_cloud *cloud, int axis) 
     return sps_cloud_field(cloud, sps_axis_name(axis));
 }
 
+/* False unless the cloud has all three. */
+bool sps_cloud_normals(const sps_cloud *cloud, const sps_field *normals[3]);
+
 /* One field of the points [first, first + count). */
 void sps_cloud_cast(const sps_cloud *cloud, const sps_field *field, int64_t first, int count, void *to, sps_dtype dtype,
                     ptrdiff_t stride);

@@ -10,12 +10,12 @@
 #include "task/point_source.h"
 
 static sps_status check_options(const sps_plan *plan, const sps_detect_options *options, sps_error *err) {
+    SPS_TRY(sps_require_task(&plan->task, SPS_TASK_DETECT, err));
     if (options->min_score && !(*options->min_score >= 0 && *options->min_score <= 1))
         return sps_invalid(err, "min_score: got %g, expected 0 to 1", *options->min_score);
     if (options->camera && (options->camera->width < 1 || options->camera->height < 1))
         return sps_invalid(err, "camera: got an image of %d x %d", options->camera->width, options->camera->height);
-    if (options->observer && !plan->keeps_stages)
-        return sps_invalid(err, "an observer needs a plan that was created with keep_stages");
+
     return options->mounting ? sps_transform_check_rigid(options->mounting, err) : SPS_OK;
 }
 

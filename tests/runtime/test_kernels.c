@@ -17,7 +17,7 @@ static void check_product(const sps_kernels *kernels, int rows, int depth, int c
     const int width = sps_row_width(columns);
     const float *matrix = random_floats((int64_t)depth * columns, -1, 1), *scale = random_floats(columns, 0.5, 2);
     float *packed = scratch(sps_packed_size(kernels, depth, width), sizeof *packed);
-    sps_pack(kernels, packed, matrix, 1, depth, depth, columns, scale);
+    sps_pack(kernels, packed, depth, 0, 0, &(sps_matrix){matrix, scale, 1, depth, depth, columns});
     const float *in[MAX_ROWS], *before[MAX_ROWS];
     float *dense[MAX_ROWS], *sparse[MAX_ROWS];
     const size_t bytes = (size_t)width * sizeof(float);
@@ -92,13 +92,18 @@ TEST(row_kernels_equal_their_twins) {
     const sps_kernels *kernels;
     EACH_ISA(kernels) {
         const float *rows[] = {random_row(WIDTH, 1), random_row(WIDTH, 1), random_row(WIDTH, 1)};
-        float sum[WIDTH], largest[WIDTH], positive[WIDTH], best = -INFINITY;
+        const float *weights[] = {random_row(WIDTH, 1), random_row(WIDTH, 1)};
+        float sum[WIDTH], largest[WIDTH], positive[WIDTH], blend[WIDTH], depthwise[WIDTH], best = -INFINITY;
+        kernels->blend(rows, weights[0], 2, blend, WIDTH);
+        kernels->depthwise(rows, weights, 2, rows[2], depthwise, WIDTH);
         kernels->sum(rows, 3, sum, WIDTH);
         kernels->largest(rows, 3, largest, WIDTH);
         kernels->relu(rows[0], positive, WIDTH);
         for (int c = 0; c < WIDTH; c++) {
             assert_near(sum[c], rows[0][c] + rows[1][c] + rows[2][c], 0);
             assert_near(largest[c], fmaxf(fmaxf(rows[0][c], rows[1][c]), rows[2][c]), 0);
+            assert_near(blend[c], rows[0][c] * weights[0][0] + rows[1][c] * weights[0][1], 1e-6);
+            assert_near(depthwise[c], rows[2][c] + rows[0][c] * weights[0][c] + rows[1][c] * weights[1][c], 1e-6);
             assert_near(positive[c], fmaxf(rows[0][c], 0), 0);
             best = fmaxf(best, rows[0][c]);
             assert_true(kernels->reaches(rows[0], c + 1, best));

@@ -1,6 +1,7 @@
 /* Points as lines of text: XYZ, PTS and CSV. */
 #include "io/formats/formats.h"
 #include "io/formats/text_layout.h"
+#include "io/kinds.h"
 #include "io/table.h"
 
 static sps_status name_columns(sps_draft *draft, const sps_text_layout *layout, bool is_pts, sps_error *err) {
@@ -12,6 +13,9 @@ static sps_status name_columns(sps_draft *draft, const sps_text_layout *layout, 
         return sps_schema_parse(schema, draft->options.fields, SPS_F64, err);
     if (layout->has_index)
         SPS_TRY(sps_schema_parse(schema, "_", SPS_F64, err));
+    if (count == 6 && sps_has_suffix(draft->path, ".xyzn .xyzrgb"))
+        return sps_schema_parse(
+            schema, sps_has_suffix(draft->path, ".xyzn") ? "x,y,z,nx,ny,nz" : "x,y,z,red,green,blue", SPS_F64, err);
     if (is_pts && (count == 6 || count == 7))
         return sps_schema_parse(
             schema, count == 7 ? "x,y,z,intensity,red:u8,green:u8,blue:u8" : "x,y,z,red:u8,green:u8,blue:u8", SPS_F64,

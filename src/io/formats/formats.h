@@ -9,6 +9,6 @@
 typedef sps_status sps_format_reader(sps_draft *draft, sps_error *err);
 
 sps_format_reader sps_read_kitti, sps_read_nuscenes, sps_read_npy, sps_read_pcd, sps_read_ply, sps_read_off,
-    sps_read_obj, sps_read_las, sps_read_delimited, sps_read_pts;
+    sps_read_obj, sps_read_las, sps_read_delimited, sps_read_pts, sps_read_points, sps_read_octree;
 
 #endif

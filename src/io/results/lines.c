@@ -31,7 +31,7 @@ static json_t *box_json(const sps_box *box, bool tilted) {
                      tilted ? json_real(rounded(box->roll)) : NULL);
 }
 
-static json_t *origin_json(const sps_result *result) {
+json_t *sps_origin_json(const sps_result *result) {
     const sps_frame *frame = result->frame;
     if (!frame->topic)
         return json_pack("{so}", "source", sps_json_text(result->source));
@@ -48,7 +48,7 @@ bool sps_print_jsonl(FILE *stream, const sps_result *result) {
     int failed = 0;
     for (int i = 0; i < found->count; i++)
         failed |= json_array_append_new(boxes, box_json(&found->boxes[i], tilted));
-    json_t *line = origin_json(result),
+    json_t *line = sps_origin_json(result),
            *rest = json_pack(
                "{sI s{sI sI sI sI sI} ss* so sI sf so}", "points", (json_int_t)found->points, "dropped", "non_finite",
                (json_int_t)dropped.non_finite, "no_return", (json_int_t)dropped.no_return, "out_of_view",
@@ -64,36 +64,42 @@ bool sps_print_jsonl(FILE *stream, const sps_result *result) {
 }
 
 /* Control characters in a name must not steer the terminal. */
-static void print_text(FILE *stream, const char *text, int width) {
+void sps_print_text(FILE *stream, const char *text, int width) {
     for (; *text; text++, width--)
         putc((unsigned char)*text < ' ' || *text == '\x7f' ? '?' : *text, stream);
     fprintf(stream, "%*s", width > 0 ? width : 0, "");
 }
 
-static void print_summary(FILE *stream, const sps_result *result) {
-    const sps_detections *found = &result->found;
-    const sps_frame *frame = result->frame;
+void sps_print_origin(FILE *stream, const sps_result *result) {
+    sps_print_text(stream, result->source, 0);
+    if (result->frame->topic)
+        fprintf(stream, ", frame %" PRId64 " at %" PRId64 " ns", result->frame->index, result->frame->stamp_ns);
+}
+
+void sps_print_use(FILE *stream, const sps_dropped *dropped, sps_intensity_range intensity, int64_t clamped) {
     const struct {
         const char *reason;
         int64_t count;
-    } drops[] = {{"not finite", found->dropped.non_finite},
-                 {"without a return", found->dropped.no_return},
-                 {"out of view", found->dropped.out_of_view},
-                 {"out of range", found->dropped.out_of_range},
-                 {"over capacity", found->dropped.over_capacity}};
-    print_text(stream, result->source, 0);
-    if (frame->topic)
-        fprintf(stream, ", frame %" PRId64 " at %" PRId64 " ns", frame->index, frame->stamp_ns);
-    fprintf(stream, ": %d box%s in %.1f ms from %" PRId64 " points", found->count, found->count == 1 ? "" : "es",
-            found->ms, found->points);
+    } drops[] = {{"not finite", dropped->non_finite},
+                 {"without a return", dropped->no_return},
+                 {"out of view", dropped->out_of_view},
+                 {"out of range", dropped->out_of_range},
+                 {"over capacity", dropped->over_capacity}};
     for (size_t i = 0; i < sizeof drops / sizeof *drops; i++)
         if (drops[i].count)
             fprintf(stream, ", %" PRId64 " %s", drops[i].count, drops[i].reason);
-    if (found->intensity.min < found->intensity.max)
-        fprintf(stream, "; %s %g to %g", found->intensity.field ? found->intensity.field : "intensity",
-                found->intensity.min, found->intensity.max);
-    if (found->intensity_clamped)
-        fprintf(stream, ", %" PRId64 " clamped", found->intensity_clamped);
+    if (intensity.min < intensity.max)
+        fprintf(stream, "; %s %g to %g", intensity.field ? intensity.field : "intensity", intensity.min, intensity.max);
+    if (clamped)
+        fprintf(stream, ", %" PRId64 " clamped", clamped);
+}
+
+static void print_summary(FILE *stream, const sps_result *result) {
+    const sps_detections *found = &result->found;
+    sps_print_origin(stream, result);
+    fprintf(stream, ": %d box%s in %.1f ms from %" PRId64 " points", found->count, found->count == 1 ? "" : "es",
+            found->ms, found->points);
+    sps_print_use(stream, &found->dropped, found->intensity, found->intensity_clamped);
     putc('\n', stream);
 }
 
@@ -110,7 +116,7 @@ bool sps_print_table(FILE *stream, const sps_result *result) {
     for (int i = 0; i < found->count; i++) {
         const sps_box *box = &found->boxes[i];
         fputs("  ", stream);
-        print_text(stream, box->label, width);
+        sps_print_text(stream, box->label, width);
         fprintf(stream, " %6.3f %8.2f %8.2f %8.2f %7.2f %7.2f %7.2f %7.2f", box->score, box->center[0], box->center[1],
                 box->center[2], box->size[0], box->size[1], box->size[2], box->yaw);
         if (tilted)

@@ -98,11 +98,16 @@ static sps_status render(sps_result_format format, const sps_result *result, cha
                                                    sps_print_lidar};
     if (format == SPS_RESULTS_KITTI && !result->camera)
         return sps_invalid(err, "KITTI's result format needs a calibration");
+    if (result->prediction && (format > SPS_RESULTS_JSONL || !result->plan))
+        return sps_invalid(err, "a prediction needs its plan, and is written as a table or JSONL");
+    sps_result_printer *print = !result->prediction           ? PRINTERS[format]
+                                : format == SPS_RESULTS_TABLE ? sps_print_prediction_table
+                                                              : sps_print_prediction_jsonl;
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
     SPS_TRY(SPS_ALLOCATED(plain, err));
     FILE *stream = open_memstream(text, size);
     locale_t users = uselocale(plain);
-    bool printed = stream && PRINTERS[format](stream, result) && !ferror(stream);
+    bool printed = stream && print(stream, result) && !ferror(stream);
     uselocale(users);
     freelocale(plain);
     printed &= stream && fclose(stream) == 0;

@@ -24,6 +24,7 @@ static const target TARGETS[] = {
     {".ply", sps_write_ply},
     {".npy", sps_write_npy_points},
     {".csv", sps_write_csv},
+    {".points", sps_write_points},
 };
 
 /* The largest change that storing a field as `dtype` makes. */
@@ -46,11 +47,11 @@ static double rounding_of(const sps_cloud *cloud, const sps_field *field, sps_dt
     return worst;
 }
 
-static void add_loss(sps_losses *losses, const char *what, const char *detail) {
+void sps_add_loss(sps_losses *losses, const char *what, const char *detail) {
     sps_append(losses->text, sizeof losses->text, "%s%s%s", losses->text[0] ? "; " : "", what, detail);
 }
 
-static void add_column(sps_record_plan *plan, const char *name, sps_dtype dtype) {
+void sps_plan_column(sps_record_plan *plan, const char *name, sps_dtype dtype) {
     plan->columns[plan->count].name = name;
     plan->columns[plan->count].field = sps_cloud_field(&plan->frame->cloud, name);
     plan->columns[plan->count++].dtype = dtype;
@@ -60,9 +61,9 @@ static void plan_fixed_columns(sps_record_plan *plan, const char *wanted, sps_lo
     static const char *const NAMES[] = {"x", "y", "z", "intensity", "ring"};
     const sps_cloud *cloud = &plan->frame->cloud;
     for (int i = 0; i < SPS_COUNT(NAMES) && sps_word_index(wanted, NAMES[i]) >= 0; i++) {
-        add_column(plan, NAMES[i], SPS_F32);
+        sps_plan_column(plan, NAMES[i], SPS_F32);
         if (!plan->columns[i].field && cloud->count > 0)
-            add_loss(losses, NAMES[i], " is missing, and written as 0");
+            sps_add_loss(losses, NAMES[i], " is missing, and written as 0");
     }
     char others[400] = "";
     for (int f = 0; f < cloud->field_count; f++) {
@@ -73,7 +74,7 @@ static void plan_fixed_columns(sps_record_plan *plan, const char *wanted, sps_lo
             sps_append(others, sizeof others, "%s%s", others[0] ? ", " : "", cloud->fields[f].name);
     }
     if (others[0])
-        add_loss(losses, "the format has no room for ", others);
+        sps_add_loss(losses, "the format has no room for ", others);
 }
 
 static sps_status plan_own_columns(sps_record_plan *plan, const target *format, sps_error *err) {
@@ -84,10 +85,10 @@ static sps_status plan_own_columns(sps_record_plan *plan, const target *format, 
         sps_dtype dtype = field->dtype == SPS_F16 || field->dtype == SPS_BF16 ? SPS_F32 : field->dtype;
         if (format->write == sps_write_ply && !sps_ply_type_name(dtype))
             dtype = SPS_F64;
-        add_column(plan, field->name, dtype);
+        sps_plan_column(plan, field->name, dtype);
     }
     for (int axis = 0; axis < 3 && cloud->field_count == 0; axis++)
-        add_column(plan, sps_axis_name(axis), SPS_F32);
+        sps_plan_column(plan, sps_axis_name(axis), SPS_F32);
     return SPS_OK;
 }
 
@@ -108,7 +109,7 @@ static sps_status check_rounding(const sps_record_plan *plan, sps_losses *losses
     char amount[32];
     snprintf(amount, sizeof amount, "%.2g", worst);
     if (worst > 0)
-        add_loss(losses, "values are rounded by up to ", amount);
+        sps_add_loss(losses, "values are rounded by up to ", amount);
     return SPS_OK;
 }
 
@@ -116,18 +117,21 @@ static sps_status write_frame(const char *path, const sps_frame *frame, sps_loss
     const target *format = TARGETS;
     while (!sps_has_suffix(path, format->suffix))
         if (++format == TARGETS + SPS_COUNT(TARGETS))
-            return sps_unsupported(err, "expected a name that ends in .bin, .pcd.bin, .pcd, .ply, .npy or .csv");
+            return sps_unsupported(err,
+                                   "expected a name that ends in .bin, .pcd.bin, .pcd, .ply, .npy, .csv or .points");
     sps_record_plan plan = {.frame = frame};
     SPS_TRY(sps_cloud_check(&frame->cloud, err));
     if (format->columns)
         plan_fixed_columns(&plan, format->columns, losses);
+    else if (format->write == sps_write_points)
+        SPS_TRY(sps_plan_points(&plan, losses, err));
     else
         SPS_TRY(plan_own_columns(&plan, format, err));
     SPS_TRY(check_rounding(&plan, losses, err));
     if (frame->triangle_count && format->write != sps_write_ply)
-        add_loss(losses, "the faces are left out", ", which only .ply keeps");
+        sps_add_loss(losses, "the faces are left out", ", which only .ply keeps");
     if (frame->skipped && frame->skipped[0])
-        add_loss(losses, "the input's other fields were not read: ", frame->skipped);
+        sps_add_loss(losses, "the input's other fields were not read: ", frame->skipped);
     sps_output output;
     SPS_TRY(sps_output_open(&output, path, err));
     format->write(output.stream, &plan);

@@ -18,6 +18,12 @@ typedef struct {
 
 typedef void sps_point_writer(FILE *stream, const sps_record_plan *plan);
 
-sps_point_writer sps_write_records, sps_write_pcd, sps_write_ply, sps_write_csv, sps_write_npy_points;
+sps_point_writer sps_write_records, sps_write_pcd, sps_write_ply, sps_write_csv, sps_write_npy_points, sps_write_points;
+
+/* Adds the frame's field of that name. */
+void sps_plan_column(sps_record_plan *plan, const char *name, sps_dtype dtype);
+void sps_add_loss(sps_losses *losses, const char *what, const char *detail);
+/* The columns for sps_write_points. */
+sps_status sps_plan_points(sps_record_plan *plan, sps_losses *losses, sps_error *err);
 
 #endif

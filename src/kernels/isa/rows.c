@@ -20,6 +20,25 @@ void KERNEL(largest)(const float *const *rows, int count, float *out, int width)
     combine(rows, count, out, width, true);
 }
 
+void KERNEL(blend)(const float *const *rows, const float *weights, int count, float *out, int width) {
+    for (int channel = 0; channel < width; channel += LANES) {
+        vec total = vec_splat(0);
+        for (int r = 0; r < count; r++)
+            total = vec_fma(vec_load(rows[r] + channel), vec_splat(weights[r]), total);
+        vec_store(out + channel, total);
+    }
+}
+
+void KERNEL(depthwise)(const float *const *rows, const float *const *weights, int count, const float *bias, float *out,
+                       int width) {
+    for (int channel = 0; channel < width; channel += LANES) {
+        vec total = vec_load(bias + channel);
+        for (int r = 0; r < count; r++)
+            total = vec_fma(vec_load(rows[r] + channel), vec_load(weights[r] + channel), total);
+        vec_store(out + channel, total);
+    }
+}
+
 void KERNEL(relu)(const float *row, float *out, ptrdiff_t width) {
     for (ptrdiff_t channel = 0; channel < width; channel += LANES)
         vec_store(out + channel, vec_max(vec_load(row + channel), vec_splat(0)));

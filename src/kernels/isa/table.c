@@ -14,6 +14,8 @@ const sps_kernels KERNEL(kernels) = {
     .winograd_output = KERNEL(winograd_output),
     .sum = KERNEL(sum),
     .largest = KERNEL(largest),
+    .blend = KERNEL(blend),
+    .depthwise = KERNEL(depthwise),
     .relu = KERNEL(relu),
     .reaches = KERNEL(reaches),
 };

@@ -30,6 +30,9 @@ void KERNEL(winograd_input)(const float *const *cells, sps_tile tile, int width)
 void KERNEL(winograd_output)(sps_tile tile, const float *bias, bool relu, float *const *cells, int width);
 void KERNEL(sum)(const float *const *rows, int count, float *out, int width);
 void KERNEL(largest)(const float *const *rows, int count, float *out, int width);
+void KERNEL(blend)(const float *const *rows, const float *weights, int count, float *out, int width);
+void KERNEL(depthwise)(const float *const *rows, const float *const *weights, int count, const float *bias, float *out,
+                       int width);
 void KERNEL(relu)(const float *row, float *out, ptrdiff_t width);
 bool KERNEL(reaches)(const float *row, int channels, float bound);
 

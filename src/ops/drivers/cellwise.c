@@ -16,11 +16,14 @@ static void run_block(void *context, int64_t first, int count, int worker) {
     (void)worker;
     const cellwise_job *job = context;
     sps_cell cells[BLOCK];
-    sps_sites_list(&job->out->sites, (int)first, count, cells);
+    const bool is_grid = job->node->type.kind == SPS_VALUE_GRID;
+    if (is_grid)
+        sps_sites_list(&job->out->sites, (int)first, count, cells);
     for (int i = 0; i < count; i++) {
         const float *rows[SPS_MAX_INPUTS];
         for (int input = 0; input < job->node->input_count; input++)
-            rows[input] = sps_grid_row(job->inputs[input], cells[i].y, cells[i].x);
+            rows[input] = is_grid ? sps_grid_row(job->inputs[input], cells[i].y, cells[i].x)
+                                  : sps_value_row(job->inputs[input], first + i);
         job->compute(job->node, job->kernels, rows, sps_value_row(job->out, first + i));
     }
 }
@@ -28,5 +31,5 @@ static void run_block(void *context, int64_t first, int count, int worker) {
 void sps_cellwise_run(const sps_step *step, const sps_value *const *inputs, const sps_value *out, const sps_run *run,
                       sps_cell_fn *compute) {
     cellwise_job job = {step->node, inputs, out, run->kernels, compute};
-    sps_parallel_blocks(run->threads, out->sites.count, BLOCK / 4, BLOCK, run_block, &job);
+    sps_parallel_blocks(run->threads, sps_value_count(out), BLOCK / 4, BLOCK, run_block, &job);
 }

@@ -15,11 +15,13 @@ typedef struct {
     const sps_pair_plan *plan;
     sps_pair_lister *list;
     const void *map;
-    const sps_value *out;
+    const sps_value *addend, *out;
     const sps_run *run;
 } pair_job;
 
 static int block_rows(const sps_pair_plan *plan) {
+    if (plan->block_rows)
+        return plan->block_rows;
     return plan->one_tap_each ? SPS_MIN(ROWS_PER_TAP * plan->layer.taps, LARGEST_BLOCK) : ROWS_PER_TAP;
 }
 
@@ -41,24 +43,29 @@ static sps_pairs empty_pairs(const sps_pair_plan *plan, void *scratch) {
     return pairs;
 }
 
-static sps_product tap_product(const sps_pair_plan *plan, const sps_pairs *pairs, int tap) {
+static sps_product tap_product(const sps_packed_linear *layer, const sps_pairs *pairs, int tap) {
     const ptrdiff_t first = tap * pairs->capacity;
-    return sps_layer_product(&plan->layer, tap, pairs->in + first, pairs->out + first, pairs->counts[tap]);
+    return sps_layer_product(layer, tap, pairs->in + first, pairs->out + first, pairs->counts[tap]);
 }
 
-static void sum_taps(const pair_job *job, const sps_pairs *pairs, float *rows, int count) {
+static void sum_taps(const pair_job *job, const sps_pairs *pairs, int64_t first, int count) {
     const sps_packed_linear *layer = &job->plan->layer;
-    const ptrdiff_t width = job->out->width;
-    for (int row = 0; row < count; row++)
-        memcpy(rows + row * width, layer->bias, (size_t)width * sizeof *rows);
-    for (int tap = 0; tap < layer->taps; tap++) {
-        sps_product product = tap_product(job->plan, pairs, tap);
-        product.accumulate = true;
-        product.relu = false;
-        job->run->kernels->multiply_sparse(&product);
+    const sps_kernels *kernels = job->run->kernels;
+    const int width = job->out->width;
+    for (int64_t row = first; row < first + count; row++) {
+        const float *start[] = {layer->bias, job->addend ? sps_value_row(job->addend, row) : NULL};
+        kernels->sum(start, job->addend ? 2 : 1, sps_value_row(job->out, row), width);
+    }
+    for (const sps_packed_linear *part = layer; part; part = part->next) {
+        for (int tap = 0; tap < layer->taps; tap++) {
+            sps_product product = tap_product(part, pairs, tap);
+            product.accumulate = true;
+            product.relu = false;
+            kernels->multiply_sparse(&product);
+        }
     }
     if (layer->relu)
-        job->run->kernels->relu(rows, rows, count * width);
+        kernels->relu(sps_value_row(job->out, first), sps_value_row(job->out, first), (ptrdiff_t)count * width);
 }
 
 static void multiply_and_project(const pair_job *job, const sps_product *whole, float *scratch) {
@@ -86,11 +93,11 @@ static void run_block(void *context, int64_t first, int count, int worker) {
     const sps_pairs pairs = empty_pairs(plan, scratch);
     job->list(job->map, (int)first, count, &pairs);
     if (!plan->one_tap_each) {
-        sum_taps(job, &pairs, sps_value_row(job->out, first), count);
+        sum_taps(job, &pairs, first, count);
         return;
     }
     for (int tap = 0; tap < plan->layer.taps; tap++) {
-        const sps_product product = tap_product(plan, &pairs, tap);
+        const sps_product product = tap_product(&plan->layer, &pairs, tap);
         if (plan->projection.taps)
             multiply_and_project(job, &product, scratch);
         else
@@ -98,8 +105,8 @@ static void run_block(void *context, int64_t first, int count, int worker) {
     }
 }
 
-void sps_pairs_run(const sps_pair_plan *plan, sps_pair_lister *list, const void *map, const sps_value *out, int rows,
-                   const sps_run *run) {
-    pair_job job = {plan, list, map, out, run};
-    sps_parallel_blocks(run->threads, rows, SMALLEST_BLOCK, block_rows(plan), run_block, &job);
+void sps_pairs_run(const sps_pair_plan *plan, sps_pair_lister *list, const void *map, const sps_value *addend,
+                   const sps_value *out, const sps_run *run) {
+    pair_job job = {plan, list, map, addend, out, run};
+    sps_parallel_blocks(run->threads, sps_value_count(out), SMALLEST_BLOCK, block_rows(plan), run_block, &job);
 }

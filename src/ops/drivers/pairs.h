@@ -20,17 +20,27 @@ static inline void sps_pairs_add(const sps_pairs *pairs, int tap, const float *i
     pairs->out[at] = out;
 }
 
+/* For a lister that would otherwise branch unpredictably. */
+static inline void sps_pairs_add_if(const sps_pairs *pairs, bool is_present, int tap, const float *in, float *out) {
+    const ptrdiff_t at = tap * pairs->capacity + pairs->counts[tap];
+    pairs->counts[tap] += is_present;
+    pairs->in[at] = in;
+    pairs->out[at] = out;
+}
+
 /* Adds the pairs of the output rows [first, first + count), at most one for each row and tap. */
 typedef void sps_pair_lister(const void *map, int first, int count, const sps_pairs *pairs);
 
 typedef struct {
     sps_packed_linear layer;
+    int block_rows;               /* 0 for as many as suit a map in which most taps are present */
     bool one_tap_each;            /* every output row is in exactly one pair */
     sps_packed_linear projection; /* optional, with one_tap_each: a pointwise layer applied while rows are in cache */
 } sps_pair_plan;
 
 size_t sps_pairs_scratch_size(const sps_pair_plan *plan);
-void sps_pairs_run(const sps_pair_plan *plan, sps_pair_lister *list, const void *map, const sps_value *out, int rows,
-                   const sps_run *run);
+/* `addend` may be NULL, and must be with one_tap_each. */
+void sps_pairs_run(const sps_pair_plan *plan, sps_pair_lister *list, const void *map, const sps_value *addend,
+                   const sps_value *out, const sps_run *run);
 
 #endif

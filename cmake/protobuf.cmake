@@ -1,0 +1,21 @@
+# Turns src/import/*.proto into parsers. That happens while configuring, so that the linter finds their headers.
+find_program(PROTOC_C protoc-c REQUIRED)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+file(GLOB schemas CONFIGURE_DEPENDS src/import/*.proto)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schemas})
+
+foreach(schema ${schemas})
+    get_filename_component(name ${schema} NAME_WE)
+    set(parser ${generated}/import/${name}.pb-c.c)
+    if(${schema} IS_NEWER_THAN ${parser})
+        execute_process(COMMAND ${PROTOC_C} -I ${PROJECT_SOURCE_DIR}/src --c_out ${generated} ${schema}
+                        RESULT_VARIABLE failed)
+        if(failed)
+            message(FATAL_ERROR "protoc-c failed on ${schema}")
+        endif()
+    endif()
+    target_sources(sparsight PRIVATE ${parser})
+    set_source_files_properties(${parser} PROPERTIES COMPILE_OPTIONS -Wno-conversion)
+endforeach()
+target_include_directories(sparsight SYSTEM PRIVATE ${generated})

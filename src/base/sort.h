@@ -1,0 +1,15 @@
+/* A stable sort of keys that carry an index. */
+#ifndef SPS_BASE_SORT_H
+#define SPS_BASE_SORT_H
+
+#include <stdint.h>
+
+typedef struct {
+    uint64_t *keys;
+    int32_t *order;
+} sps_sorted;
+
+/* Sorts keys below 2^bits, and sets `order` to where each was. `spare` has as much room. */
+void sps_sort_keys(sps_sorted items, sps_sorted spare, int count, int bits);
+
+#endif
