@@ -24,9 +24,7 @@ def struct(**fields: Any) -> Any:
 
 
 INT, FLAG, ADDRESS, TEXT = c.c_int, c.c_bool, c.c_void_p, c.c_char_p
-Tensor = struct(
-    data=ADDRESS, dtype=INT, layout=INT, rank=INT, padding=INT, dims=c.c_int64 * 6, strides=c.c_ssize_t * 6
-)
+Tensor = struct(data=ADDRESS, dtype=INT, layout=INT, rank=INT, padding=INT, dims=c.c_int64 * 6, strides=c.c_ssize_t * 6)
 NamedTensor = struct(name=TEXT, tensor=Tensor)
 Nodes = struct(depth=INT, occupied=FLAG)
 Points = struct(xyz=Tensor, normals=Tensor, features=Tensor, labels=Tensor)

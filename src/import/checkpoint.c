@@ -6,8 +6,12 @@
 
 static sps_status read_container(sps_checkpoint *checkpoint, sps_error *err) {
     static const char LFS[] = "version https://git-lfs";
-    if (sps_is_torch_zip(checkpoint->file))
-        return sps_read_torch_zip(checkpoint->file, &checkpoint->tensors, err);
+    if (sps_is_torch_zip(checkpoint->file)) {
+        SPS_TRY(sps_read_torch_zip(checkpoint->file, &checkpoint->tensors, err));
+        sps_arena_free(&checkpoint->arena); /* its tensors are unpacked copies */
+        checkpoint->file = (sps_bytes){0};
+        return SPS_OK;
+    }
     if (sps_is_torch_legacy(checkpoint->file))
         return sps_read_torch_legacy(checkpoint->file, &checkpoint->tensors, err);
     if (sps_is_safetensors(checkpoint->file))

@@ -1,7 +1,7 @@
 /* Arithmetic on rows of floats. Kernels know no geometry: callers hand them pointers to rows.
  *
  * A row holds its channels padded to a multiple of SPS_ROW_ALIGN, and `width` always counts the padding. Each output
- * element is one chain of multiply-adds in a fixed order, so it does not depend on which rows share a call. */
+ * element is summed in a fixed order, so it does not depend on which rows share a call. */
 #ifndef SPS_KERNELS_KERNELS_H
 #define SPS_KERNELS_KERNELS_H
 
@@ -35,6 +35,25 @@ typedef struct {
     bool relu;
 } sps_product;
 
+enum { SPS_THIN_STEP = 4, SPS_THIN_VECS = 8 };
+
+/* A layer with few weights. They are [columns / panel, taps, depth, panel], with the depth padded to SPS_THIN_STEP. */
+typedef struct {
+    const float *weights, *bias;
+    int taps, depth, columns;
+    int panel; /* 1, 2, 4 or 8 vectors */
+    bool relu;
+    const float *in; /* the input's rows */
+    ptrdiff_t in_width;
+} sps_thin_layer;
+
+/* One output row. Each bit of `present` picks an input row from the call's sources, and its tap from `taps`. */
+typedef struct {
+    uint64_t present;
+    const uint8_t *taps;
+    float *out;
+} sps_thin_row;
+
 /* Winograd's F(6x6, 3x3): a tile of 8x8 input cells gives 6x6 output cells from 64 products. */
 enum { SPS_TILE_OUT = 6, SPS_TILE_IN = SPS_TILE_OUT + 2 };
 
@@ -46,11 +65,12 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    int panel;
+    int lanes, panel;
 
     void (*multiply)(const sps_product *product);
     /* The same result, passing over zero inputs where they are common enough for that to pay. */
     void (*multiply_sparse)(const sps_product *product);
+    void (*multiply_thin)(const sps_thin_layer *layer, const int32_t *sources, const sps_thin_row *rows, int count);
 
     /* From 9 taps, `size` floats apart, to SPS_TILE_IN^2 positions as far apart, for `count` floats of each. */
     void (*winograd_weights)(const float *taps, float *positions, ptrdiff_t size, ptrdiff_t count);

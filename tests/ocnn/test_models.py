@@ -115,14 +115,25 @@ def test_a_sweep_becomes_semantickitti_labels(tmp_path):
 
     run("import", *model, "--out", tmp_path / "one.safetensors")
     (np.insert(scan, 5, np.nan, axis=0) * np.float32([1, 1, 1, 255])).tofile(tmp_path / "bytes.bin")
-    run("segment", "--model", tmp_path / "one.safetensors", "--threads", 1, "--out", tmp_path / "out.ply", tmp_path / "bytes.bin")
+    run(
+        "segment",
+        "--model",
+        tmp_path / "one.safetensors",
+        "--threads",
+        1,
+        "--out",
+        tmp_path / "out.ply",
+        tmp_path / "bytes.bin",
+    )
     fields = read(tmp_path / "out.ply", tmp_path)
     assert fields["label"][[0, 1, 5]].tolist() == [-1, -1, -1]
     assert (np.maximum(fields["label"], 0) == labels).mean() > 0.999
     np.testing.assert_array_equal(np.delete(fields["x"], 5), scan[:, 0])
     colours = set(zip(fields["label"], fields["red"], fields["green"], fields["blue"], strict=True))
     assert len(colours) == len({colour[1:] for colour in colours}) == len(set(fields["label"]))
-    score = json.loads(run("eval", "--format", "json", "--labels", tmp_path / "out.label", "--results", tmp_path / "out.ply"))
+    score = json.loads(
+        run("eval", "--format", "json", "--labels", tmp_path / "out.label", "--results", tmp_path / "out.ply")
+    )
     assert score["accuracy"] > 99.9
 
 
@@ -158,7 +169,15 @@ def fitted(sample, fit, depth, nempty=False):
 def test_parts_are_segmented_as_in_ocnns_project(tmp_path, samples):
     xyz, arguments = fitted(samples[0], 0.8, 5)
     module = ocnn_peer.settle(models.SegNet(4, 4, 3), *arguments())
-    command = "segment", "--model", save(tmp_path, module, {})[0], "--preset", "shapenetpart", "--out", tmp_path / "a.csv"
+    command = (
+        "segment",
+        "--model",
+        save(tmp_path, module, {})[0],
+        "--preset",
+        "shapenetpart",
+        "--out",
+        tmp_path / "a.csv",
+    )
     run(*command, save_ply(tmp_path / "part.ply", xyz, **normal_fields(samples[0])))
     assert_same_classes(read(tmp_path / "a.csv", tmp_path)["label"], module(*arguments()), range(4))
     assert jsonl(*command, save_ply(tmp_path / "bare.ply", xyz))[0]["normals"] == "estimated"

@@ -219,7 +219,7 @@ static void average_block(void *context, int64_t first, int count, int worker) {
     const sps_octree_info info = sample->job->tree->info;
     const sps_level *level = &sample->job->tree->levels[info.depth];
     const ptrdiff_t channels = sps_signal_channels(&info);
-    const float last = nextafterf((float)(1 << info.depth), 0);
+    const float last = sps_last_place(info.depth);
     const bool has_spare = sample->job->options->convention == SPS_O_CNN;
     sps_members members = {*sample->cells.scaled, sample->normals, sample->features, 3, info.features};
     for (int64_t cell = first; cell < first + count; cell++) {
@@ -274,7 +274,7 @@ static void fill_task(void *context, int64_t index, int worker) {
     const build_job *job = context;
     sample_work *sample = &job->samples[index];
     const int finest = job->tree->info.depth;
-    sps_parallel_blocks(job->threads_within, sample->cells.occupied[finest], CELLS_PER_BLOCK, CELLS_PER_BLOCK,
+    sps_parallel_blocks(job->threads_within, sample->cells.occupied[finest], CELLS_PER_BLOCK / 8, CELLS_PER_BLOCK,
                         average_block, sample);
     for (int depth = finest; depth >= 0; depth--)
         place_cells(job->tree, sample, (int)index, depth);

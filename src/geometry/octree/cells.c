@@ -7,7 +7,7 @@
 #include "base/parallel.h"
 #include "tensor/matrix.h"
 
-enum { BATCH = 512, BLOCK = 16 * BATCH };
+enum { BATCH = 128, BLOCK = 64 * BATCH };
 
 typedef struct {
     const sps_cells *cells;
@@ -21,30 +21,37 @@ static bool is_within(const sps_bounds *box, const double *point) {
            (point[1] <= box->max[1]) & (point[2] >= box->min[2]) & (point[2] <= box->max[2]);
 }
 
+/* The loop runs over coordinates, not points, with the box repeated beside them, so that it is vectorised. */
 static void scale_block(void *context, int64_t first, int count, int worker) {
     (void)worker;
     scale_job *job = context;
-    const sps_bounds box = *job->box;
     const int depth = job->depth;
-    const float factor = (float)(1 << depth) / sps_bounds_side(&box);
+    const float factor = (float)(1 << depth) / sps_bounds_side(job->box), last = sps_last_place(depth);
+    double values[3 * BATCH], low[3 * BATCH], high[3 * BATCH];
+    for (int i = 0; i < 3 * SPS_MIN(count, BATCH); i++) {
+        low[i] = job->box->min[i % 3];
+        high[i] = job->box->max[i % 3];
+    }
     for (int64_t begin = first; begin < first + count; begin += BATCH) {
         const int length = (int)SPS_MIN(first + count - begin, BATCH);
-        double points[BATCH][3];
-        float(*scaled)[3] = job->cells->scaled + begin;
-        bool within = true;
-        sps_cast_rows(&job->cells->points->xyz, begin, length, SPS_F64, points);
-        for (int i = 0; i < length; i++)
-            within &= is_within(&box, points[i]);
-        if (!within) {
+        float *restrict scaled = job->cells->scaled[begin];
+        int strays = 0, cells[3 * BATCH];
+        sps_cast_rows(&job->cells->points->xyz, begin, length, SPS_F64, values);
+        for (int i = 0; i < 3 * length; i++) {
+            const float above = (float)(values[i] - low[i]), below = (float)(high[i] - values[i]),
+                        place = above * factor;
+            const int is_within = (above >= 0) & (below >= 0);
+            strays |= !is_within;
+            scaled[i] = is_within & (place < last) ? place : last;
+            cells[i] = (int)scaled[i];
+        }
+        if (strays) {
             job->has_stray = true;
             return;
         }
-        for (int i = 0; i < length; i++)
-            for (int axis = 0; axis < 3; axis++)
-                scaled[i][axis] = sps_to_cells(&box, axis, points[i][axis], factor, depth);
         uint64_t *codes = job->cells->sorted.keys + begin;
-        for (int i = 0; i < length; i++)
-            codes[i] = sps_morton((int)scaled[i][0], (int)scaled[i][1], (int)scaled[i][2]);
+        for (const int *cell = cells; cell < cells + 3 * (ptrdiff_t)length; cell += 3)
+            *codes++ = sps_morton(cell[0], cell[1], cell[2]);
     }
 }
 
@@ -85,7 +92,7 @@ sps_status sps_cells_sort(sps_cells *cells, const sps_bounds *box, int depth, sp
         return sps_invalid(err, "box: got (%g, %g, %g) to (%g, %g, %g), expected a finite one that is not empty",
                            box->min[0], box->min[1], box->min[2], box->max[0], box->max[1], box->max[2]);
     scale_job job = {cells, box, depth, false};
-    sps_parallel_blocks(threads, cells->count, BLOCK, BLOCK, scale_block, &job);
+    sps_parallel_blocks(threads, cells->count, BLOCK / 4, BLOCK, scale_block, &job);
     if (job.has_stray)
         return report_stray(cells, box, err);
     sps_sort_keys(cells->sorted, spare, cells->count, 3 * depth);

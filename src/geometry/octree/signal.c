@@ -4,35 +4,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In float32 and in the rows' order, as both libraries add them. */
-static inline void sum_triples(const float *rows, ptrdiff_t stride, const sps_members *members, float *sum) {
-    float x = 0, y = 0, z = 0;
-    for (int i = 0; i < members->count; i++) {
-        const float *row = rows + members->order[i] * stride;
-        x += row[0];
-        y += row[1];
-        z += row[2];
-    }
-    sum[0] = x, sum[1] = y, sum[2] = z;
-}
-
-static void average_normals(const sps_members *members, float *normal) {
-    float sum[3];
-    sum_triples(members->normals, members->normal_stride, members, sum);
+static void set_normal(const sps_members *members, float *sum, float *normal) {
     if (members->spare >= 0 && sps_dot(sum, sum) < 1e-12F)
-        memcpy(sum, members->normals + members->spare * members->normal_stride, sizeof sum);
+        memcpy(sum, members->normals + members->spare * members->normal_stride, 3 * sizeof *sum);
     const float length = sqrtf(sps_dot(sum, sum)), inverse = 1 / SPS_MAX(length, 1e-12F);
     for (int axis = 0; axis < 3; axis++)
         normal[axis] = sum[axis] * inverse;
 }
 
+/* In float32 and in the rows' order, as both libraries add them. */
 void sps_average(const sps_octree_info *info, const sps_members *members, float scale, float *signal, float *mean) {
     const float count = (float)SPS_MAX(members->count, 1);
-    sum_triples(members->points, 3, members, mean);
+    /* One loop, since its unpredictable end costs more than its sums. Without normals, the points stand in. */
+    const float *normals = info->normals ? members->normals : members->points;
+    const ptrdiff_t normal_stride = info->normals ? members->normal_stride : 3;
+    float point[3] = {0}, normal[3] = {0};
+    for (int i = 0; i < members->count; i++) {
+        const ptrdiff_t row = members->order[i];
+        for (int axis = 0; axis < 3; axis++) {
+            point[axis] += members->points[3 * row + axis];
+            normal[axis] += normals[normal_stride * row + axis];
+        }
+    }
     for (int axis = 0; axis < 3; axis++)
-        mean[axis] = mean[axis] / count * scale;
+        mean[axis] = point[axis] / count * scale;
     if (info->normals)
-        average_normals(members, signal);
+        set_normal(members, (float[]){normal[0], normal[1], normal[2]}, signal);
     float *features = signal + sps_features_start(info);
     for (int f = 0; f < info->features; f++) {
         float sum = 0;

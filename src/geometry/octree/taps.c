@@ -1,5 +1,7 @@
 #include "geometry/octree/taps.h"
 
+#include <string.h>
+
 /* The cell that an output reads through the tap with these offsets, or -1. Upwards, the cells are the parent's 27
  * neighbours. */
 static int cell_of(const sps_octree_stencil *stencil, int slot, const int offsets[3]) {
@@ -25,21 +27,35 @@ sps_octree_stencil sps_octree_stencil_of(const int kernel[3], int stride, bool t
             offsets[axis] = rest % kernel[axis] - (kernel[axis] == 3);
         for (int slot = 0; slot < SPS_SIBLINGS; slot++) {
             const int cell = cell_of(&stencil, slot, offsets);
-            if (cell >= 0)
-                stencil.reads[slot][stencil.counts[slot]++] = (sps_tap){(uint8_t)tap, (uint8_t)cell};
+            if (cell >= 0) {
+                stencil.reach[slot] |= UINT64_C(1) << cell;
+                stencil.tap_of_cell[slot][cell] = (uint8_t)tap;
+            }
         }
     }
     return stencil;
 }
 
-void sps_tap_walk_enter(sps_tap_walk *walk, int group) {
-    walk->group = group;
-    if (walk->out.depth <= walk->in.depth) {
-        sps_octree_block(walk->tree, walk->in, group, walk->cells);
-        return;
-    }
+static void list_parents(sps_tap_walk *walk, int group) {
     const int32_t *ranks = walk->tree->levels[walk->out.depth].around + (ptrdiff_t)group * SPS_NEIGHBORS;
     const int32_t *node_of = walk->tree->levels[walk->in.depth].node_of;
     for (int i = 0; i < SPS_NEIGHBORS; i++)
         walk->cells[i] = walk->in.occupied || ranks[i] < 0 ? ranks[i] : node_of[ranks[i]];
+}
+
+void sps_tap_walk_enter(sps_tap_walk *walk, int group) {
+    if (walk->out.depth <= walk->in.depth)
+        sps_octree_block(walk->tree, walk->in, group, walk->cells);
+    else
+        list_parents(walk, group);
+    uint8_t flags[SPS_BLOCK_CELLS];
+    for (int cell = 0; cell < SPS_BLOCK_CELLS; cell++)
+        flags[cell] = walk->cells[cell] >= 0;
+    walk->group = group;
+    walk->present = 0;
+    for (int first = 0; first < SPS_BLOCK_CELLS; first += 8) {
+        uint64_t eight = 0;
+        memcpy(&eight, flags + first, sizeof eight);
+        walk->present |= (eight * UINT64_C(0x0102040810204080)) >> 56 << first; /* eight bytes into eight bits */
+    }
 }

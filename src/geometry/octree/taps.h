@@ -4,16 +4,18 @@
 
 #include "geometry/octree/neighbors.h"
 
+/* The cells that an output reads, a bit each, and the tap through which it reads each. */
 typedef struct {
-    uint8_t tap, cell;
-} sps_tap;
+    uint64_t present;
+    const uint8_t *of_cell;
+} sps_taps;
 
 typedef struct {
     int taps, stride;
     bool transposed;
-    /* For an output in each slot of its group, the cells that it reads, by rising tap. */
-    int counts[SPS_SIBLINGS];
-    sps_tap reads[SPS_SIBLINGS][SPS_NEIGHBORS];
+    /* For an output in each slot of its group. */
+    uint64_t reach[SPS_SIBLINGS];
+    uint8_t tap_of_cell[SPS_SIBLINGS][SPS_BLOCK_CELLS];
 } sps_octree_stencil;
 
 /* Along an axis, a kernel of 1 covers the offset 0, one of 2 also +1, and one of 3 also -1. Taps count x slowest.
@@ -26,20 +28,27 @@ typedef struct {
     const sps_octree_stencil *stencil;
     sps_nodes in, out;
     int group;
+    uint64_t present;
     int32_t cells[SPS_BLOCK_CELLS];
 } sps_tap_walk;
 
 void sps_tap_walk_enter(sps_tap_walk *walk, int group);
 
-/* Gives the taps of an output row, and their count. A tap's input row is walk->cells[tap.cell], or absent if -1. */
-static inline const sps_tap *sps_tap_walk_to(sps_tap_walk *walk, int row, int *count) {
-    const bool coarsens = walk->out.depth < walk->in.depth;
-    const int node = sps_node_of_row(walk->tree, walk->out, row), slot = coarsens ? 0 : node % SPS_SIBLINGS;
-    const int group = coarsens ? walk->tree->levels[walk->out.depth].children[node] : node / SPS_SIBLINGS;
+/* The group whose cells an output row reads, or -1 if it reads none. */
+static inline int sps_tap_walk_group(const sps_tap_walk *walk, int row) {
+    const int node = sps_node_of_row(walk->tree, walk->out, row);
+    return walk->out.depth < walk->in.depth ? walk->tree->levels[walk->out.depth].children[node]
+                                            : (int)((unsigned)node / SPS_SIBLINGS);
+}
+
+/* Gives the taps of an output row that have an input. Their input rows are in walk->cells. */
+static inline sps_taps sps_tap_walk_to(sps_tap_walk *walk, int row) {
+    const int group = sps_tap_walk_group(walk, row);
+    const unsigned slot =
+        walk->out.depth < walk->in.depth ? 0 : (unsigned)sps_node_of_row(walk->tree, walk->out, row) % SPS_SIBLINGS;
     if (group >= 0 && group != walk->group)
         sps_tap_walk_enter(walk, group);
-    *count = group < 0 ? 0 : walk->stencil->counts[slot];
-    return walk->stencil->reads[slot];
+    return (sps_taps){group < 0 ? 0 : walk->present & walk->stencil->reach[slot], walk->stencil->tap_of_cell[slot]};
 }
 
 #endif

@@ -115,11 +115,10 @@ static inline float sps_bounds_side(const sps_bounds *box) {
     return SPS_MAX(SPS_MAX(box->max[0] - box->min[0], box->max[1] - box->min[1]), box->max[2] - box->min[2]);
 }
 
-/* A coordinate in a level's cells, given factor = 2^depth / side. Both libraries scale in float32, and a point must
- * land where they put it, except that the box's upper face belongs to the last cell. */
-static inline float sps_to_cells(const sps_bounds *box, int axis, double value, float factor, int depth) {
-    const float place = (float)(value - box->min[axis]) * factor, last = (float)(1 << depth) * (1 - FLT_EPSILON / 2);
-    return (place > last) & (value <= box->max[axis]) ? last : place;
+/* Both libraries take a point to (p - min) * (2^depth / side) in float32, and it must land in the same cell here. Only
+ * the box's upper face differs: it belongs to the last cell, at this place. */
+static inline float sps_last_place(int depth) {
+    return (float)(1 << depth) * (1 - FLT_EPSILON / 2);
 }
 
 #endif

@@ -3,61 +3,108 @@
 #include "kernels/isa/vec.h"
 
 enum {
-    GROUP_VECS = 8, /* enough independent sums to keep two multiply-add units busy */
+    BUSY_VECS = 8, /* enough independent sums to keep two multiply-add units busy */
+    GROUP_VECS =
+        LANES < 16 ? 12 : 8, /* a span of their weights stays in the first-level cache while rows stream past */
     MASK_BITS = 64,
-    CACHED_WEIGHTS = 8192, /* floats that stay in the first-level cache while rows stream past */
+    MOST_MASKS = 4096,
     SAMPLED_ROWS = 4,
-    ROWS_AHEAD = 8,
+    ROWS_AHEAD = 4,
 };
+
+/* Which inputs of some rows are not zero. Finding that first keeps it off the path to the weights' addresses. */
+typedef struct {
+    int first, rows;
+    int spans, span; /* how many each row is cut into, and their length */
+    int spans_at_once;
+    uint64_t bits[MOST_MASKS]; /* [spans, rows] */
+} masks;
 
 /* One bit for each of `count` <= MASK_BITS values. */
 INLINE uint64_t nonzero_bits(const float *values, int count) {
     uint64_t bits = 0;
-    if (count == MASK_BITS) {
-        UNROLL
-        for (int k = 0; k < MASK_BITS; k += LANES)
-            bits |= (uint64_t)vec_nonzero(vec_load(values + k)) << k;
-    } else {
-        for (int k = 0; k < count; k += LANES)
-            bits |= (uint64_t)vec_nonzero(vec_load(values + k)) << k;
+    UNROLL
+    for (int k = 0; k < MASK_BITS; k += LANES) {
+        if (k % SPS_ROW_ALIGN == 0 && k >= count)
+            break;
+        bits |= (uint64_t)vec_nonzero(vec_load(values + k)) << k;
     }
     return bits;
 }
 
-/* Adds the inputs [begin, end) of every row to `vecs` vectors of columns. */
-INLINE void multiply_span(const sps_product *product, int column, int begin, int end, int vecs) {
-    const ptrdiff_t depth = sps_row_width(product->weights.depth);
-    const float *group = product->weights.data + (column - column % PANEL) * depth + column % PANEL;
-    for (int r = 0; r < product->rows; r++) {
-        const float *in = product->in[r] + product->in_offset;
-        float *out = product->out[r] + product->out_offset + column;
-        if (column == 0 && begin == 0)
-            prefetch_inputs(product, r + ROWS_AHEAD, 1);
+static void find_masks(const sps_product *product, masks *found) {
+    const int depth = sps_row_width(product->weights.depth);
+    for (int r = 0; r < found->rows; r++) {
+        const float *in = product->in[found->first + r] + product->in_offset;
+        prefetch_inputs(product, found->first + r + ROWS_AHEAD, 1);
+        for (int s = 0, k = 0; s < found->spans; s++, k += found->span)
+            found->bits[s * found->rows + r] = nonzero_bits(in + k, SPS_MIN(depth - k, found->span));
+    }
+}
+
+/* Adds the spans [begin, end) of every row to `vecs` vectors of columns, which start a panel. */
+INLINE void multiply_spans(const sps_product *product, const masks *found, int column, int begin, int end, int vecs) {
+    const ptrdiff_t depth = sps_row_width(product->weights.depth), panel_size = depth * PANEL;
+    const float *group = product->weights.data + column * depth;
+    /* The rows share out the prefetching of the next span's weights, or of the next columns' first. */
+    const float *ahead = end < found->spans ? group + (ptrdiff_t)end * found->span * PANEL
+                                            : group + SPS_CEIL_DIV(vecs, TILE_VECS) * panel_size;
+    const float *ahead_end = ahead + (end - begin == 1 ? found->span * PANEL : 0);
+    const int lines_each = SPS_CEIL_DIV(found->span * PANEL / SPS_ROW_ALIGN, found->rows);
+    for (int r = 0; r < found->rows; r++) {
+        const float *in = product->in[found->first + r] + product->in_offset;
+        float *out = product->out[found->first + r] + product->out_offset + column;
+        for (int line = 0; line < lines_each && ahead < ahead_end; line++, ahead += SPS_ROW_ALIGN) {
+            UNROLL
+            for (ptrdiff_t p = 0; p < SPS_CEIL_DIV(vecs, TILE_VECS); p++)
+                __builtin_prefetch(ahead + p * panel_size, 0, 2);
+        }
         vec sums[GROUP_VECS];
         load_start(sums, vecs, product, out, column, begin > 0);
-        for (ptrdiff_t base = begin; base < end; base += MASK_BITS) {
-            const float *values = in + base, *lines = group + base * PANEL;
-            for (uint64_t bits = nonzero_bits(values, (int)SPS_MIN(end - base, MASK_BITS)); bits; bits &= bits - 1) {
+        for (ptrdiff_t s = begin; s < end; s++) {
+            const float *values = in + s * found->span, *lines = group + s * found->span * PANEL;
+            __asm__("" : "+r"(values), "+r"(lines)); /* or the compiler rebuilds both from the stack for each value */
+            for (uint64_t bits = found->bits[s * found->rows + r]; bits; bits &= bits - 1) {
                 const ptrdiff_t k = __builtin_ctzll(bits);
                 const vec value = vec_splat(values[k]);
                 const float *weights = lines + k * PANEL;
                 UNROLL
                 for (ptrdiff_t v = 0; v < vecs; v++) {
                     sums[v] = vec_fma(value, vec_load(weights + v % TILE_VECS * LANES), sums[v]);
-                    weights += v % TILE_VECS == TILE_VECS - 1 ? depth * PANEL : 0;
+                    weights += v % TILE_VECS == TILE_VECS - 1 ? panel_size : 0;
                 }
             }
         }
-        store_sums(out, sums, vecs, product->relu && end == depth);
+        store_sums(out, sums, vecs, product->relu && end == found->spans);
     }
 }
 
-INLINE void multiply_group(const sps_product *product, int column, float density, int vecs) {
-    const int depth = sps_row_width(product->weights.depth);
-    /* With hardly any nonzero input, resuming the sums costs more than fetching the few weights. */
-    const int span = density < 0.1F ? depth : CACHED_WEIGHTS / (vecs * LANES);
-    for (int begin = 0; begin < depth; begin += span)
-        multiply_span(product, column, begin, SPS_MIN(begin + span, depth), vecs);
+INLINE void multiply_group(const sps_product *product, const masks *found, int column, int vecs) {
+    for (int begin = 0; begin < found->spans; begin += found->spans_at_once)
+        multiply_spans(product, found, column, begin, begin + found->spans_at_once, vecs);
+}
+
+/* The next group of the `left` vectors of a row: 12 or 8 where they fit, and smaller ones for the rest. */
+static int group_size(int left) {
+    if (left >= GROUP_VECS && left != 16)
+        return GROUP_VECS;
+    return left >= 8 ? 8 : left >= 4 ? 4 : left;
+}
+
+static void multiply_rows(const sps_product *product, const masks *found) {
+    for (int column = 0, vecs = 0; column < product->weights.width; column += vecs * LANES) {
+        switch (vecs = group_size((product->weights.width - column) / LANES)) {
+        case 1: multiply_group(product, found, column, 1); break;
+        case 2: multiply_group(product, found, column, 2); break;
+        case 3: multiply_group(product, found, column, 3); break;
+        case 4: multiply_group(product, found, column, 4); break;
+        default:
+            if (vecs == BUSY_VECS)
+                multiply_group(product, found, column, BUSY_VECS);
+            else
+                multiply_group(product, found, column, GROUP_VECS);
+        }
+    }
 }
 
 static float sampled_density(const sps_product *product) {
@@ -71,25 +118,33 @@ static float sampled_density(const sps_product *product) {
     return (float)nonzero / (float)(SAMPLED_ROWS * product->weights.depth);
 }
 
+/* A visited value costs about as much for a narrow group as for a busy one, and 1.5 times a dense one. */
+static bool pays(const sps_product *product, float density) {
+    const int vecs = product->weights.width / LANES;
+    int cost = 0;
+    for (int left = vecs; left > 0; left -= group_size(left))
+        cost += SPS_MAX(group_size(left), BUSY_VECS);
+    return 1.5F * density * (float)cost < (float)vecs;
+}
+
 void KERNEL(multiply_sparse)(const sps_product *shared) {
     const sps_product product = *shared; /* a copy that no store can alias */
     if (product.rows == 0)
         return;
-    /* A visited value costs about as much for a narrow group as for a full one, and 1.6 times a dense one. */
-    const int vecs = product.weights.width / LANES;
-    const int groups = vecs / GROUP_VECS + sps_popcount((uint64_t)(vecs % GROUP_VECS));
     const float density = sampled_density(&product);
-    if (1.6F * density * (float)(groups * GROUP_VECS) >= (float)vecs) {
+    if (!pays(&product, density)) {
         KERNEL(multiply)(shared);
         return;
     }
-    int column = 0;
-    for (; column + GROUP_VECS * LANES <= product.weights.width; column += GROUP_VECS * LANES)
-        multiply_group(&product, column, density, GROUP_VECS);
-    if (vecs & 4)
-        multiply_group(&product, column, density, 4);
-    if (vecs & 2)
-        multiply_group(&product, (vecs & ~3) * LANES, density, 2);
-    if (vecs & 1)
-        multiply_group(&product, (vecs & ~1) * LANES, density, 1);
+    const int depth = sps_row_width(product.weights.depth);
+    masks found;
+    found.spans = SPS_CEIL_DIV(depth, MASK_BITS);
+    found.span = sps_row_width(SPS_CEIL_DIV(depth, found.spans));
+    /* With hardly any nonzero input, resuming the sums costs more than fetching the few weights. */
+    found.spans_at_once = density < 0.1F ? found.spans : 1;
+    for (found.first = 0; found.first < product.rows; found.first += found.rows) {
+        found.rows = SPS_MIN(product.rows - found.first, MOST_MASKS / found.spans);
+        find_masks(&product, &found);
+        multiply_rows(&product, &found);
+    }
 }

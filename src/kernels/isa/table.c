@@ -6,9 +6,11 @@
 
 const sps_kernels KERNEL(kernels) = {
     .name = QUOTE(ISA),
+    .lanes = LANES,
     .panel = PANEL,
     .multiply = KERNEL(multiply),
     .multiply_sparse = KERNEL(multiply_sparse),
+    .multiply_thin = KERNEL(multiply_thin),
     .winograd_weights = KERNEL(winograd_weights),
     .winograd_input = KERNEL(winograd_input),
     .winograd_output = KERNEL(winograd_output),

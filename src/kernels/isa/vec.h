@@ -25,6 +25,7 @@ enum { PANEL = TILE_VECS * LANES };
 
 void KERNEL(multiply)(const sps_product *shared);
 void KERNEL(multiply_sparse)(const sps_product *shared);
+void KERNEL(multiply_thin)(const sps_thin_layer *shared, const int32_t *sources, const sps_thin_row *rows, int count);
 void KERNEL(winograd_weights)(const float *taps, float *positions, ptrdiff_t size, ptrdiff_t count);
 void KERNEL(winograd_input)(const float *const *cells, sps_tile tile, int width);
 void KERNEL(winograd_output)(sps_tile tile, const float *bias, bool relu, float *const *cells, int width);

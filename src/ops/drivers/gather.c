@@ -22,10 +22,10 @@ void sps_gather_run(const sps_gather *gather) {
 
 void sps_list_taps(const sps_gather *gather, int row, sps_gathered *found) {
     (void)gather;
-    int count = 0;
-    const sps_tap *taps = sps_tap_walk_to(&found->walk, row, &count);
-    for (int i = 0; i < count; i++)
-        sps_gather_add(found, found->walk.cells[taps[i].cell], taps[i].tap, 1);
+    for (sps_taps taps = sps_tap_walk_to(&found->walk, row); taps.present; taps.present &= taps.present - 1) {
+        const int cell = __builtin_ctzll(taps.present);
+        sps_gather_add(found, found->walk.cells[cell], taps.of_cell[cell], 1);
+    }
 }
 
 void sps_list_same_node(const sps_gather *gather, int row, sps_gathered *found) {

@@ -20,14 +20,6 @@ static inline void sps_pairs_add(const sps_pairs *pairs, int tap, const float *i
     pairs->out[at] = out;
 }
 
-/* For a lister that would otherwise branch unpredictably. */
-static inline void sps_pairs_add_if(const sps_pairs *pairs, bool is_present, int tap, const float *in, float *out) {
-    const ptrdiff_t at = tap * pairs->capacity + pairs->counts[tap];
-    pairs->counts[tap] += is_present;
-    pairs->in[at] = in;
-    pairs->out[at] = out;
-}
-
 /* Adds the pairs of the output rows [first, first + count), at most one for each row and tap. */
 typedef void sps_pair_lister(const void *map, int first, int count, const sps_pairs *pairs);
 

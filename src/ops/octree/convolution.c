@@ -3,10 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-/* Most taps are absent, so a block needs more rows than a grid's to repay fetching the weights. */
-enum { BLOCK_FLOATS = 1 << 16, FEWEST_ROWS = 200, MOST_ROWS = 520 };
+#include "ops/drivers/thin.h"
+
+/* Most taps are absent, so a block needs more rows than a grid's to repay fetching the weights. A power of two would
+ * put the taps' lists into the same cache sets. */
+enum { BLOCK_ROWS = 520 };
 
 typedef struct {
+    sps_thin_layer thin; /* if it has weights, it serves instead of the pairs */
     sps_pair_plan pairs;
     const float *empty_row;
 } conv_state;
@@ -81,8 +85,10 @@ sps_status sps_octree_conv_plan(sps_step *step, const sps_planner *planner, sps_
     conv_state *state = NULL;
     SPS_TRY(SPS_NEW(planner->arena, state, 1, err));
     step->state = state;
-    state->pairs.block_rows = SPS_MIN(SPS_MAX(BLOCK_FLOATS / step->node->type.channels + 8, FEWEST_ROWS), MOST_ROWS);
+    state->pairs.block_rows = BLOCK_ROWS;
     SPS_TRY(sps_octree_plan_empty_row(step->node, planner, &state->empty_row, err));
+    if (step->node->input_count == 1 && sps_is_thin(step->node->params))
+        return sps_thin_prepare(&state->thin, step->node->params, planner, err);
     return sps_convolution_plan_pairs(&state->pairs, step, planner, err);
 }
 
@@ -93,11 +99,9 @@ static void list_pairs(const void *context, int first, int count, const sps_pair
     sps_tap_walk walk = {map->tree, map->stencil, in.nodes, map->out->nodes, -1};
     for (int row = first; row < first + count; row++) {
         float *out = sps_value_row(map->out, row);
-        int reads = 0;
-        const sps_tap *taps = sps_tap_walk_to(&walk, row, &reads);
-        for (int i = 0; i < reads; i++) {
-            const int source = walk.cells[taps[i].cell];
-            sps_pairs_add_if(&pairs, source >= 0, taps[i].tap, sps_value_row(&in, SPS_MAX(source, 0)), out);
+        for (sps_taps taps = sps_tap_walk_to(&walk, row); taps.present; taps.present &= taps.present - 1) {
+            const int cell = __builtin_ctzll(taps.present);
+            sps_pairs_add(&pairs, taps.of_cell[cell], sps_value_row(&in, walk.cells[cell]), out);
         }
     }
 }
@@ -106,6 +110,9 @@ void sps_octree_conv_run(const sps_step *step, const sps_value *const *inputs, s
     const conv_state *state = step->state;
     const conv_map map = {context->tree, &((const sps_octree_convolution *)step->node->params)->stencil, inputs[0],
                           out};
-    sps_pairs_run(&state->pairs, list_pairs, &map, inputs[1], out, context);
+    if (state->thin.weights)
+        sps_thin_run(&state->thin, map.stencil, inputs[0], out, context);
+    else
+        sps_pairs_run(&state->pairs, list_pairs, &map, inputs[1], out, context);
     sps_octree_fill_empty(state->empty_row, context->tree, out);
 }

@@ -33,10 +33,14 @@ static void list(const sps_gather *gather, int row, sps_gathered *found) {
     if (!(query[3] >= 0 && query[3] < tree->info.samples))
         return;
     const sps_bounds *box = &tree->boxes[(int)query[3]];
-    const float factor = params->in_cells ? 1 : (float)(1 << found->in->nodes.depth) / sps_bounds_side(box);
-    for (int axis = 0; axis < 3; axis++)
-        place[axis] = params->in_cells ? (float)query[axis]
-                                       : sps_to_cells(box, axis, query[axis], factor, found->in->nodes.depth);
+    const float factor = (float)(1 << found->in->nodes.depth) / sps_bounds_side(box),
+                last = sps_last_place(found->in->nodes.depth);
+    for (int axis = 0; axis < 3; axis++) {
+        const float scaled = (float)(query[axis] - box->min[axis]) * factor;
+        place[axis] = params->in_cells                                 ? (float)query[axis]
+                      : scaled > last && query[axis] <= box->max[axis] ? last
+                                                                       : scaled;
+    }
     sps_list_place(tree, params->sampling, (int)query[3], place, found);
 }
 
