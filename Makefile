@@ -2,7 +2,8 @@
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PYTHON = $(CURDIR)/build/venv/bin/python
-TEST_FLAGS = -DSPARSIGHT_TESTS=ON -DSPARSIGHT_PYTHON=$(PYTHON)
+OCNN_PYTHON = $(CURDIR)/build/ocnn/bin/python
+TEST_FLAGS = -DSPARSIGHT_TESTS=ON -DSPARSIGHT_PYTHON=$(PYTHON) -DSPARSIGHT_OCNN_PYTHON=$(OCNN_PYTHON)
 C_FILES = $(shell find include src cli tests examples bench -name '*.[ch]')
 
 # $(call build,FOLDER,FLAGS) and $(call check,FOLDER)
@@ -10,7 +11,7 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --bu
 check = cd $(1) && ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all test test-arm lint format bench bench-tools bench-detect bench-read clean
+.PHONY: all test test-arm lint format bench bench-tools bench-detect bench-octree bench-read clean
 
 all:
 	@scripts/packages.sh build
@@ -21,6 +22,7 @@ test:
 	@scripts/packages.sh build test
 	@scripts/venv.sh tests/requirements.txt
 	@scripts/laszip.sh
+	@scripts/ocnn.sh
 	$(call build,build,$(TEST_FLAGS))
 	$(call check,build)
 	$(call build,build/sanitize,$(TEST_FLAGS) -DSPARSIGHT_SANITIZE=ON)
@@ -49,6 +51,7 @@ format:
 # One after the other, even under -j: two benchmarks would disturb each other.
 bench:
 	$(MAKE) bench-detect
+	$(MAKE) bench-octree
 	$(MAKE) bench-read
 
 bench-tools: all
@@ -57,6 +60,11 @@ bench-tools: all
 
 bench-detect: bench-tools
 	$(PYTHON) bench/detect.py $(BENCH)
+
+bench-octree: all
+	@scripts/packages.sh bench
+	@scripts/ocnn.sh
+	$(OCNN_PYTHON) bench/octree.py $(BENCH)
 
 bench-read: bench-tools
 	cmake --build build --target bench_read

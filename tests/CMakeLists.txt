@@ -1,4 +1,5 @@
 # runtime/ is cmocka and needs only the runtime, so it also runs cross-built. command/ drives the built command.
+# ocnn/ compares the library and the command with that package.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 sparsight_sources(support support)
@@ -18,4 +19,18 @@ if(NOT SPARSIGHT_RUNTIME_ONLY)
     set(SPARSIGHT_PYTHON python3 CACHE FILEPATH "A Python with tests/requirements.txt installed")
     add_test(NAME command COMMAND ${SPARSIGHT_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/command)
     set_tests_properties(command PROPERTIES ENVIRONMENT "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}")
+
+    set(SPARSIGHT_OCNN_PYTHON python3 CACHE FILEPATH "A Python with ocnn, pytest and PyYAML installed")
+    add_test(NAME ocnn COMMAND ${SPARSIGHT_OCNN_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/ocnn)
+    set(environment "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}")
+    if(SPARSIGHT_SANITIZE)
+        # Python loads the library, so ASan must come before it, and C++'s runtime with ASan.
+        foreach(library libasan.so libstdc++.so.6)
+            execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=${library} OUTPUT_VARIABLE path
+                            OUTPUT_STRIP_TRAILING_WHITESPACE)
+            string(APPEND preload " ${path}")
+        endforeach()
+        list(APPEND environment "LD_PRELOAD=${preload}" ASAN_OPTIONS=detect_leaks=0)
+    endif()
+    set_tests_properties(ocnn PROPERTIES ENVIRONMENT "${environment}")
 endif()
