@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 
 #include "support/detector.h"
+#include "support/forest.h"
 #include "support/random_model.h"
 
 static atomic_long allocations;
@@ -70,9 +71,35 @@ TEST(a_warm_runner_allocates_nothing) {
     sps_model_free(made->model);
 }
 
+TEST(nor_does_one_on_octrees_that_are_no_larger) {
+    const sps_octree_points samples[] = {random_sample(20000), random_sample(50)};
+    sps_octree *trees[] = {build_tree(samples, 2, (sps_octree_options){6}),
+                           build_tree(samples + 1, 1, (sps_octree_options){6})};
+    const sps_named_tensor weight = {
+        "weight", sps_tensor_view(random_floats(27L * 40 * 40, -1, 1), SPS_F32, SPS_SHAPE(27, 40, 40))};
+    float *values = random_floats(40L * 20050, -1, 1);
+    sps_model *model = NULL;
+    assert_ok(sps_model_of_operator(&(sps_operator_call){"octree_conv", "{\"kernel\": [3, 3, 3], \"channels\": 40}",
+                                                         &(sps_operand){{6, true}, 40}, 1, &weight, 1},
+                                    &model, &err));
+    const network opened = open_network(model, (sps_plan_options){.threads = 2});
+    long warm = 0;
+    for (int i = 0; i < 3; i++) {
+        sps_tensor out, rows = sps_tensor_view(values, SPS_F32,
+                                               SPS_SHAPE(sps_octree_count(trees[i % 2], (sps_nodes){6, true}), 40));
+        assert_ok(sps_octree_run(opened.runner, trees[i % 2], &(sps_octree_feed){&rows, 1}, &out, &err));
+        warm = i ? warm : allocations;
+    }
+    assert_int_equal(allocations, warm);
+    close_network(opened);
+    sps_octree_free(trees[0]);
+    sps_octree_free(trees[1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(a_warm_runner_allocates_nothing),
+        CASE(nor_does_one_on_octrees_that_are_no_larger),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -106,7 +106,7 @@ static sps_status read_children(const decoding *job, int depth, sps_error *err) 
     return SPS_OK;
 }
 
-/* Only the cell counts: O-CNN lets the sample's number overflow. */
+/* Only the cell counts: O-CNN lets the sample's number overflow, and once stored the depth in its place. */
 static sps_status check_keys(const decoding *job, int depth, sps_error *err) {
     const uint8_t *keys = level_data(job, SPS_SECTION_KEYS, depth);
     const int bits = sps_key_bits(&job->header);

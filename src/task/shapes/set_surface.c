@@ -138,7 +138,8 @@ sps_status sps_set_estimate_normals(sps_point_set *set, sps_error *err) {
 }
 
 sps_status sps_set_scan_cloud(sps_point_set *set, int depth, sps_error *err) {
-    static const float LARGEST_PATCH = 0.05F; /* or a lone point would become a wall */
+    /* A lone point must not become a wall, nor repeated ones slip between the rays. */
+    static const float LARGEST_PATCH = 0.05F, REPEATED_PATCH = 1.5F / FEWEST_RAYS;
     unsigned short random[3] = {1, 2, 3};
     for (int i = 0; i < set->count && set->count > MOST_PATCHES; i++)
         if (erand48(random) * set->count > MOST_PATCHES)
@@ -151,7 +152,7 @@ sps_status sps_set_scan_cloud(sps_point_set *set, int depth, sps_error *err) {
     SPS_TRY(SPS_RESERVE(&set->arena, sizes, set->count, err));
     SPS_TRY(estimate(set, &frame, sizes, err));
     for (int i = 0; i < set->count; i++)
-        sizes[i] = SPS_MIN(sizes[i] * PATCH_SHARE, LARGEST_PATCH);
+        sizes[i] = sizes[i] > 0 ? SPS_MIN(sizes[i] * PATCH_SHARE, LARGEST_PATCH) : REPEATED_PATCH;
     SPS_TRY(
         sps_mesh_of_patches(&(sps_surface){frame.points, set->normals, set->count}, sizes, &set->arena, &mesh, err));
     return scan(set, &frame, &mesh, depth, err);
