@@ -76,12 +76,12 @@ def race_classifier(name: str, module: Any, shapes: Samples, depth: int, folder:
 
 def unet_arguments(points: Array) -> Callable[[], tuple[Any, ...]]:
     tree = ocnn_peer.build([{"points": points[:, :3], "features": points[:, 3:]}], SWEEP_DEPTH)
-    x, queries = tree.get_input_feature("PF", True), torch.from_numpy(points * np.float32([1, 1, 1, 0]))
+    x, queries = tree.get_input_feature("PF", True), torch.from_numpy(points * np.array([1, 1, 1, 0], "f"))
     return lambda: (x, tree, SWEEP_DEPTH, queries.clone())  # ocnn rescales its queries in place
 
 
 def read_sweep(path: Path) -> Array:
-    return np.fromfile(path, "<f4").reshape(-1, 4) / np.float32([SWEEP_SCALE] * 3 + [1])
+    return np.asarray(np.fromfile(path, "<f4").reshape(-1, 4) / np.array([SWEEP_SCALE] * 3 + [1], "f"))
 
 
 def race_unet(sweep: Path, folder: Path, rounds: int) -> None:

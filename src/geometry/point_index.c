@@ -139,22 +139,21 @@ static uint64_t node_rank(const sps_index_node *node, const float *query) {
 
 static int search_leaf(const sps_point_index *index, int node, const float *query, int k, sps_neighbor *found,
                        int count) {
-    sps_neighbor near[LEAF + 2];
-    int near_count = 0;
+    sps_neighbor near[LEAF + 2], *end = near;
     const uint64_t bound = count == k ? found[k - 1].rank : UINT64_MAX;
-    for (int place = first_point(index, node, index->leaves), end = first_point(index, node + 1, index->leaves);
-         place < end; place++) {
+    for (int place = first_point(index, node, index->leaves), last = first_point(index, node + 1, index->leaves);
+         place < last; place++) {
         const sps_indexed_point *point = &index->points[place];
-        near[near_count] = (sps_neighbor){rank_of(sps_squared_distance(point->xyz, query), point->index), place};
-        near_count += near[near_count].rank < bound;
+        *end = (sps_neighbor){rank_of(sps_squared_distance(point->xyz, query), point->index), place};
+        end = end->rank < bound ? end + 1 : end;
     }
-    for (int i = 0; i < near_count; i++) {
-        if (count == k && near[i].rank > found[k - 1].rank)
+    for (const sps_neighbor *next = near; next < end; next++) {
+        if (count == k && next->rank > found[k - 1].rank)
             continue;
         int at = count < k ? count++ : k - 1;
-        for (; at > 0 && found[at - 1].rank > near[i].rank; at--)
+        for (; at > 0 && found[at - 1].rank > next->rank; at--)
             found[at] = found[at - 1];
-        found[at] = near[i];
+        found[at] = *next;
     }
     return count;
 }
@@ -200,7 +199,7 @@ typedef struct {
 static void search_block(void *context, int64_t first, int count, int worker) {
     (void)worker;
     const knn_job *job = context;
-    sps_neighbor found[SPS_MAX_NEAREST];
+    sps_neighbor found[SPS_MAX_NEAREST] = {0};
     for (int64_t row = first; row < first + count; row++) {
         const float *query = job->queries + 3 * row;
         const bool is_finite = isfinite(query[0]) && isfinite(query[1]) && isfinite(query[2]);

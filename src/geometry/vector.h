@@ -37,7 +37,7 @@ static inline float sps_normalize(float *vector) {
 /* Two unit vectors that make a right-handed frame with a third. */
 static inline void sps_tangents(const float *unit, float *first, float *second) {
     const bool is_along_x = fabsf(unit[0]) > 0.7F;
-    sps_cross(unit, (const float[]){!is_along_x, is_along_x, 0}, first);
+    sps_cross(unit, (const float[]){(float)!is_along_x, (float)is_along_x, 0}, first);
     sps_normalize(first);
     sps_cross(unit, first, second);
 }

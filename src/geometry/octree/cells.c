@@ -27,7 +27,8 @@ static void scale_block(void *context, int64_t first, int count, int worker) {
     scale_job *job = context;
     const int depth = job->depth;
     const float factor = (float)(1 << depth) / sps_bounds_side(job->box), last = sps_last_place(depth);
-    double values[3 * BATCH], low[3 * BATCH], high[3 * BATCH];
+    double values[3 * BATCH], low[3 * BATCH] = {0}, high[3 * BATCH] = {0};
+    int cells[3 * BATCH] = {0};
     for (int i = 0; i < 3 * SPS_MIN(count, BATCH); i++) {
         low[i] = job->box->min[i % 3];
         high[i] = job->box->max[i % 3];
@@ -35,14 +36,14 @@ static void scale_block(void *context, int64_t first, int count, int worker) {
     for (int64_t begin = first; begin < first + count; begin += BATCH) {
         const int length = (int)SPS_MIN(first + count - begin, BATCH);
         float *restrict scaled = job->cells->scaled[begin];
-        int strays = 0, cells[3 * BATCH];
+        int strays = 0;
         sps_cast_rows(&job->cells->points->xyz, begin, length, SPS_F64, values);
         for (int i = 0; i < 3 * length; i++) {
             const float above = (float)(values[i] - low[i]), below = (float)(high[i] - values[i]),
                         place = above * factor;
             const int is_within = (above >= 0) & (below >= 0);
             strays |= !is_within;
-            scaled[i] = is_within & (place < last) ? place : last;
+            scaled[i] = (is_within & (place < last)) ? place : last;
             cells[i] = (int)scaled[i];
         }
         if (strays) {

@@ -13,9 +13,9 @@ static inline __attribute__((always_inline)) void fill_block(const sps_level *le
     for (int side = 0; side < SPS_NEIGHBORS; side++) {
         const int32_t first = around[side] * SPS_SIBLINGS, absent = first >> 31;
         const uintptr_t mask = (uintptr_t)(intptr_t)absent;
+        const uintptr_t address = ((uintptr_t)ABSENT & mask) | ((uintptr_t)(children + (first & ~absent)) & ~mask);
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): compilers make a branch of the plain choice */
-        const int32_t *ranks =
-            (const int32_t *)(((uintptr_t)ABSENT & mask) | ((uintptr_t)(children + (first & ~absent)) & ~mask));
+        const int32_t *ranks = (const int32_t *)address;
 #pragma GCC unroll 8
         for (int slot = 0; slot < SPS_SIBLINGS; slot++) {
             const unsigned x = (unsigned)(2 * (side / 9) + (slot >> 2) - 1),

@@ -79,12 +79,13 @@ typedef struct {
 
 static void index_block(void *context, int64_t first, int count, int worker) {
     (void)worker;
-    enum { BATCH = 512 };
+    enum { BATCH = 128 };
     const index_job *job = context;
     const sps_level *level = &job->tree->levels[job->depth];
+    int found[BATCH] = {0};
     for (int begin = (int)first; begin < first + count; begin += BATCH) {
         /* Listed without a branch, since no predictor can tell which nodes are occupied. */
-        int found[BATCH], used = 0;
+        int used = 0;
         for (int node = begin; node < SPS_MIN(begin + BATCH, first + count); node++) {
             found[used] = node;
             used += level->children[node] >= 0;

@@ -57,7 +57,7 @@ static bool has_data_in_empty_nodes(const decoding *job) {
     int found = 0;
     for (int c = 0; c < job->header.channels[SPS_SECTION_FEATURES]; c++, values += 4 * (ptrdiff_t)nodes)
         for (int node = 0; node < nodes; node++)
-            found |= !is_occupied(children, node) & (float_at(values, node) != 0);
+            found |= (int)!is_occupied(children, node) & (float_at(values, node) != 0);
     return found;
 }
 

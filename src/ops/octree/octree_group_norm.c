@@ -50,7 +50,7 @@ static void compute(const sps_step *step, const sps_sample_span *span, const sps
     const group_norm *params = step->node->params;
     const float *shift = params->shift + span->first_channel;
     const int channels = span->channels;
-    float means[SPS_MAX_CHANNELS], factors[SPS_MAX_CHANNELS];
+    float means[SPS_MAX_CHANNELS] = {0}, factors[SPS_MAX_CHANNELS] = {0};
     group_means(params, span, NULL, means);
     group_means(params, span, means, factors);
     for (int c = 0; c < channels; c++)

@@ -81,7 +81,7 @@ static sps_status scale_colours(const sps_point_set *set, const char *const *nam
             brightest = isfinite(set->features[i]) ? SPS_MAX(set->features[i], brightest) : brightest;
     if (brightest > UINT16_MAX)
         return sps_invalid(err, "colours reach %g, expected 0 to 1, 255 or 65535", brightest);
-    const float full = brightest > UINT8_MAX ? UINT16_MAX : brightest > 1 || are_whole ? UINT8_MAX : 1;
+    const float full = brightest > UINT8_MAX ? 65535.0F : brightest > 1 || are_whole ? 255.0F : 1;
     for (int f = 0; f < width; f++)
         for (ptrdiff_t i = colour_channel(names[f]) < 0 ? end : f; i < end; i += width)
             set->features[i] /= full;

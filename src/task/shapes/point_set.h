@@ -32,9 +32,9 @@ sps_status sps_set_build(const sps_point_set *set, sps_octree_options options, s
 
 /* set_surface.c: finding normals. The first two need the set as it was read. */
 /* Replaces the points by `random_points` on all of the mesh, or if that is 0, by a scan for a tree of `depth`. */
-sps_status sps_set_sample_mesh(sps_point_set *set, const sps_geometry *mesh, int random_points, int depth,
+sps_status sps_set_sample_mesh(sps_point_set *set, const sps_geometry *input, int random_points, int depth,
                                sps_error *err);
-sps_status sps_set_vertex_normals(sps_point_set *set, const sps_geometry *mesh, sps_error *err);
+sps_status sps_set_vertex_normals(sps_point_set *set, const sps_geometry *input, sps_error *err);
 sps_status sps_set_estimate_normals(sps_point_set *set, sps_error *err);
 /* Replaces the points by a scan of the surface that they suggest, whose normals face outwards. */
 sps_status sps_set_scan_cloud(sps_point_set *set, int depth, sps_error *err);
