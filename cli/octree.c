@@ -20,6 +20,12 @@ typedef struct {
     sps_inputs inputs;
 } octree_job;
 
+/* So that a point on a face stays inside. */
+static float round_outwards(double value, float outwards) {
+    const float near = (float)value;
+    return (near - value) * outwards < 0 ? nextafterf(near, outwards) : near;
+}
+
 static bool parse_box(const arguments *args, sps_octree_options *options) {
     double v[6];
     options->fit_box = !args->values[OPT_BOX];
@@ -28,8 +34,8 @@ static bool parse_box(const arguments *args, sps_octree_options *options) {
     for (int axis = 0; axis < 3 && is_valid; axis++) {
         const double low = count == 2 ? v[0] : v[axis], high = count == 2 ? v[1] : v[3 + axis];
         is_valid = low < high && fabs(low) + fabs(high) <= FLT_MAX;
-        options->box.min[axis] = (float)(is_valid ? low : 0);
-        options->box.max[axis] = (float)(is_valid ? high : 0);
+        options->box.min[axis] = round_outwards(is_valid ? low : 0, -FLT_MAX);
+        options->box.max[axis] = round_outwards(is_valid ? high : 0, FLT_MAX);
     }
     if (!options->fit_box && args->values[OPT_OFFSET])
         return bad_value(args, OPT_OFFSET, "no --box with it, since it fits its own");
@@ -37,15 +43,16 @@ static bool parse_box(const arguments *args, sps_octree_options *options) {
            bad_value(args, OPT_BOX, "MIN,MAX, or the lower corner's x,y,z and then the upper one's");
 }
 
-static bool parse_adaptive(const arguments *args, sps_adaptive *adaptive) {
+static bool parse_adaptive(const arguments *args, sps_octree_options *tree) {
     double v[3] = {0, 2, 0.1};
     if (!args->values[OPT_ADAPTIVE])
         return true;
     const int count = parse_numbers(args->values[OPT_ADAPTIVE], v, 3);
-    if ((count != 1 && count != 3) || v[0] < 1 || v[0] > SPS_MAX_OCTREE_DEPTH || v[0] != floor(v[0]) ||
+    if ((count != 1 && count != 3) || v[0] < fmax(tree->full_depth, 1) || v[0] > tree->depth || v[0] != floor(v[0]) ||
         fmin(v[1], v[2]) < 0 || fmax(v[1], v[2]) > FLT_MAX)
-        return bad_value(args, OPT_ADAPTIVE, "a depth, or that with a distance and a normal error: 4,2,0.1");
-    *adaptive = (sps_adaptive){(int)v[0], (float)v[1], (float)v[2]};
+        return bad_value(args, OPT_ADAPTIVE,
+                         "a depth from --full-depth to --depth, or that with a distance and a normal error: 4,2,0.1");
+    tree->adaptive = (sps_adaptive){(int)v[0], (float)v[1], (float)v[2]};
     return true;
 }
 
@@ -61,7 +68,7 @@ static bool parse_tree(const arguments *args, sps_geometry_options *options) {
         return false;
     tree->full_depth = tree->depth < 2 ? tree->depth : 2;
     return count_option(args, OPT_FULL_DEPTH, 0, tree->depth, &tree->full_depth) && parse_box(args, tree) &&
-           number_option(args, OPT_OFFSET, 0, 16, &options->offset) && parse_adaptive(args, &tree->adaptive);
+           number_option(args, OPT_OFFSET, 0, 16, &options->offset) && parse_adaptive(args, tree);
 }
 
 static int open_job(const arguments *args, octree_job *job) {
@@ -74,8 +81,8 @@ static int open_job(const arguments *args, octree_job *job) {
         return usage_error(args, out ? "no input is given" : "--out is needed");
     if (job->plot.path && strcmp(job->plot.path, out) == 0)
         return usage_error(args, "--out and --plot are the same file");
-    if (!ends_with(out, ".octree") && sps_is_point_file(out))
-        return usage_error(args, "%s holds points, and would be overwritten", out);
+    if (!ends_with(out, ".octree") && (strchr(basename(out), '.') || sps_is_point_file(out)))
+        return usage_error(args, "--out: got %s, expected a name that ends in .octree", out);
     const int status = list_inputs(args->inputs, args->input_count, &job->inputs);
     return overwrites_input(args, &job->inputs, out) ? EXIT_USAGE : status;
 }
@@ -95,6 +102,19 @@ static sps_status save(const octree_job *job, const char *path, sps_octree *tree
     return status;
 }
 
+static void note_coarse_box(const char *path, sps_bounds box) {
+    float side = 0, spacing = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        side = fmaxf(side, box.max[axis] - box.min[axis]);
+        spacing = fmaxf(spacing, fabsf(box.max[axis]) * FLT_EPSILON);
+    }
+    if (spacing > side / 20)
+        fprintf(stderr,
+                "sparsight: %s: a box's corners are float32, so this far from the origin it grew to a side of %g; move "
+                "the points nearer for finer cells\n",
+                path, side);
+}
+
 static sps_status build_one(const octree_job *job, const sps_geometry_options *options, const feed_item *item,
                             file_set *written, sps_error *err) {
     const char *source = job->inputs.items[item->input].path, *out = job->args->values[OPT_OUT];
@@ -109,6 +129,7 @@ static sps_status build_one(const octree_job *job, const sps_geometry_options *o
     if (sps_octree_of_geometry(&(sps_geometry){&frame->cloud, frame->triangles, frame->triangle_count}, options, &tree,
                                &use, &cause) != SPS_OK)
         return invalid(err, "%s: %s", source, cause.message);
+    note_coarse_box(path, sps_octree_box(tree, 0));
     if (use.non_finite)
         fprintf(stderr, "sparsight: %s: %lld points that are not finite are left out\n", path,
                 (long long)use.non_finite);

@@ -55,7 +55,7 @@ static sps_status check_yaml(const sps_ocnn *model, const sps_ocnn_network *netw
     if (network->stages)
         SPS_TRY(check_number(section, "stages", sps_ocnn_count(model->weights, network->stages) + network->extra_stages,
                              err));
-    if (strcmp(network->name, "resnet") == 0)
+    if (sps_ocnn_count(model->weights, "resblocks") > 0)
         SPS_TRY(check_number(section, "resblock_num", sps_ocnn_count(model->weights, "resblocks.0.resblks"), err));
     SPS_TRY(check_number(section, "channel", (int)json_integer_value(json_object_get(first, "channels")), err));
     return check_number(section, "nout", (int)json_integer_value(json_object_get(last, "channels")), err);

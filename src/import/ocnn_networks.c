@@ -218,7 +218,7 @@ const sps_ocnn_network *sps_ocnn_network_of(const sps_weights *weights) {
     static const sps_ocnn_network NETWORKS[] = {
         {"segnet", "bottleneck.conv.weights", "convs.0", "convs", 0, true, false, segnet},
         {"lenet", "convs.0.conv.weights", "convs.0", "convs", 0, false, true, lenet},
-        {"resnet", "resblocks.0.resblks.0.conv3x3.conv.weights", "conv1", "resblocks", 1, false, false, resnet},
+        {"resnet", "header.0.fc.weight", "conv1", "resblocks", 1, false, false, resnet},
         {"hrnet", "cls_header.header.1.weight", "front.conv.0", "branches", 0, false, false, hrnet},
         {"unet", "encoder.0.resblks.0.conv3x3a.conv.weights", "conv1", NULL, 0, true, false, unet},
         {"unet", "encoder.0.resblks.0.conv3x3.conv.weights", "conv1", NULL, 0, true, false, unet},

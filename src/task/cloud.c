@@ -1,6 +1,7 @@
 #include "task/cloud.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <strings.h>
 
 #include "base/arith.h"
@@ -67,6 +68,22 @@ void sps_cloud_cast(const sps_cloud *cloud, const sps_field *field, int64_t firs
             (const char *)field->data + (field->stride ? row * cloud->row_stride : 0) + column * field->stride;
         sps_cast_row((char *)to + done * stride, dtype, stride, from, field->dtype, field->stride, length);
     }
+}
+
+sps_status sps_cloud_labels(const sps_cloud *cloud, const sps_field *field, int32_t *labels, sps_error *err) {
+    enum { BATCH = 1024 };
+    for (int64_t first = 0; first < cloud->count; first += BATCH) {
+        const int count = (int)SPS_MIN(cloud->count - first, BATCH);
+        double values[BATCH] = {0};
+        sps_cloud_read(cloud, field, first, count, values);
+        for (int i = 0; i < count; i++) {
+            const double value = isnan(values[i]) ? -1 : values[i];
+            if (!(fabs(value) <= INT32_MAX) || (labels[first + i] = (int32_t)value) != value)
+                return sps_invalid(err, "point %" PRId64 " has the %s %.10g, expected a whole number below 2^31",
+                                   first + i, field->name, value);
+        }
+    }
+    return SPS_OK;
 }
 
 sps_status sps_cloud_get(const sps_cloud *cloud, const char *name, int64_t first, int count, double *values,

@@ -19,6 +19,9 @@ static inline const sps_field *sps_cloud_axis(const sps_cloud *cloud, int axis) 
 /* False unless the cloud has all three. */
 bool sps_cloud_normals(const sps_cloud *cloud, const sps_field *normals[3]);
 
+/* All points' values of a field, which must be whole numbers. NaN becomes -1. */
+sps_status sps_cloud_labels(const sps_cloud *cloud, const sps_field *field, int32_t *labels, sps_error *err);
+
 /* One field of the points [first, first + count). */
 void sps_cloud_cast(const sps_cloud *cloud, const sps_field *field, int64_t first, int count, void *to, sps_dtype dtype,
                     ptrdiff_t stride);

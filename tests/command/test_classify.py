@@ -91,6 +91,8 @@ def test_a_segmenter_equals_a_dense_computation(shape, tmp_path):
     refused("segment", *model, "--out", tmp_path / "a.ply", shape.cloud, shape.cloud, naming="{}", status=2)
     refused("segment", *model, "--out", tmp_path / "a.bin", shape.cloud, naming=".label, .ply")
     refused("classify", *model, shape.cloud, naming="`sparsight segment`")
+    (tmp_path / "far.xyzn").write_text("0 0 0 0 0 1\n" + "5 0 0 0 0 1\n" * 2)
+    refused("segment", *model, "--out", tmp_path / "a.ply", tmp_path / "far.xyzn", naming="2 of 3 points lie beyond")
 
 
 def test_a_mesh_is_the_same_whatever_its_winding_size_place_and_hidden_parts(shape, tmp_path):
@@ -100,7 +102,10 @@ def test_a_mesh_is_the_same_whatever_its_winding_size_place_and_hidden_parts(sha
         "plain": (vertices, triangles),
         "flipped": (vertices, np.where(np.arange(len(triangles))[:, None] % 3, triangles[:, ::-1], triangles)),
         "moved": (vertices * 1024 + 2**22, triangles),
-        "stuffed": (np.r_[vertices, hidden], np.r_[triangles, np.array([[0, 1, 2], [0, 1, 4]]) + len(vertices)]),
+        "stuffed": (
+            np.r_[vertices, hidden],
+            np.r_[triangles, np.array([[0, 1, 2], [0, 1, 4], [3, 3, 0]]) + len(vertices)],
+        ),
     }
     model = *shape.classifier(), "--preset", "modelnet40"
     lines = jsonl("classify", *model, *(furniture.save_off(tmp_path / f"{n}.off", *mesh) for n, mesh in meshes.items()))
@@ -117,6 +122,9 @@ def test_the_example_names_a_bare_cloud(shape, tmp_path):
     [line] = jsonl("classify", "--model", tmp_path / "one.safetensors", "--fields", "x,y,z", tmp_path / "a.bin")
     command = [BUILD / "examples/classify", tmp_path / "one.safetensors", tmp_path / "a.bin"]
     assert line["normals"] == "estimated"
+    np.fromfile(tmp_path / "a.bin", "<f4").reshape(-1, 3).repeat(12, 0).tofile(tmp_path / "b.bin")
+    [repeated] = jsonl("classify", "--model", tmp_path / "one.safetensors", "--fields", "x,y,z", tmp_path / "b.bin")
+    assert repeated["logits"] == line["logits"]
     assert subprocess.check_output(command, text=True, env=ENVIRONMENT) == f"{line['label']} {line['score']:.3f}\n"
 
 

@@ -220,3 +220,23 @@ def test_a_picture_shows_each_label_in_its_colour(cloud, tmp_path):
     assert (finest[..., 0] > finest[..., 2] + 60).sum() > 3000
     assert (finest[..., 2] > finest[..., 0] + 60).sum() > 3000
     assert (tmp_path / "b.png").read_bytes() == (tmp_path / "a.png").read_bytes()
+
+
+def test_points_on_the_faces_of_a_given_box_are_inside(tmp_path):
+    (tmp_path / "a.xyz").write_text("0.1 0.1 0.1\n0.7 0.7 0.7\n")
+    assert info(build(tmp_path / "a.xyz", tmp_path / "a.octree", "--box=0.1,0.7"))["points"] == 2
+
+
+def test_features_that_look_like_normals_still_merge(tmp_path):
+    for name, colour in (("black", "0 0 0"), ("grey", "9 9 9")):
+        (tmp_path / f"{name}.xyzrgb").write_text(f"0 0 0 {colour}\n")
+        build(tmp_path / f"{name}.xyzrgb", tmp_path / f"{name}.octree", "--features", "red,green,blue")
+    run("octree", "merge", "--out", tmp_path / "m.octree", tmp_path / "black.octree", tmp_path / "grey.octree")
+    assert read(tmp_path / "m.octree", tmp_path)["feature_2"].tolist() == [0, 9]
+
+
+def test_labels_are_whole_numbers_or_missing(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,z,label\n0,0,0,nan\n1,1,1,2\n")
+    assert read(build(tmp_path / "a.csv", tmp_path / "a.octree"), tmp_path)["label"].tolist() == [-1, 2]
+    (tmp_path / "a.csv").write_text("x,y,z,label\n0,0,0,2.5\n")
+    refused("octree", "build", "--depth", 2, "--out", tmp_path / "a.octree", tmp_path / "a.csv", naming="label 2.5")

@@ -144,7 +144,7 @@ TEST(the_upper_face_is_in_the_last_cell_and_nothing_wraps) {
     }
     xyz[7] = nextafterf(1, 2);
     assert_refused(sps_octree_build(&sample, 1, &(sps_octree_options){4}, NULL, &tree, &err),
-                   "point 2 is at (1, 1.00000012, 1), outside");
+                   "point 2 is at (1, 1.000000119, 1), outside");
     sps_octree_free(build_tree(&sample, 1, (sps_octree_options){4, .fit_box = true}));
     xyz[7] = NAN;
     assert_refused(sps_octree_build(&sample, 1, &(sps_octree_options){4, .fit_box = true}, NULL, &tree, &err),

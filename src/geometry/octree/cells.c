@@ -62,9 +62,10 @@ static sps_status report_stray(const sps_cells *cells, const sps_bounds *box, sp
     do
         sps_cast_rows(&cells->points->xyz, ++index, 1, SPS_F64, point);
     while (is_within(box, point));
-    return sps_invalid(err, "point %d is at (%.9g, %.9g, %.9g), outside the box from (%g, %g, %g) to (%g, %g, %g)",
-                       index, point[0], point[1], point[2], box->min[0], box->min[1], box->min[2], box->max[0],
-                       box->max[1], box->max[2]);
+    return sps_invalid(
+        err, "point %d is at (%.10g, %.10g, %.10g), outside the box from (%.9g, %.9g, %.9g) to (%.9g, %.9g, %.9g)",
+        index, point[0], point[1], point[2], box->min[0], box->min[1], box->min[2], box->max[0], box->max[1],
+        box->max[2]);
 }
 
 /* Two codes that follow each other part on the level of their highest differing bit, and stay apart below it. */

@@ -52,24 +52,20 @@ static bool agrees(const sps_octree_info *a, const sps_octree_info *b, char *dif
     return true;
 }
 
-/* A file does not say which of its channels are normals, so without a point it could have either kind. */
-static bool shows_its_channels(const sps_octree *tree) {
-    return tree->levels[tree->info.depth].occupied > 0;
-}
-
 static sps_status check_trees(const sps_octree *const *trees, const char *const *names, int count,
                               sps_octree_info *info, sps_error *err) {
     if (count < 1)
         return sps_invalid(err, "got %d trees, expected at least 1", count);
     int model = 0;
-    while (model + 1 < count && !shows_its_channels(trees[model]))
+    while (model + 1 < count && trees[model]->may_lack_normals)
         model++;
+    model *= !trees[model]->may_lack_normals;
     *info = trees[model]->info;
     int64_t samples = 0;
     for (int i = 0; i < count; i++) {
         sps_octree_info own = trees[i]->info;
         char difference[128] = "";
-        if (!shows_its_channels(trees[i]) && sps_signal_channels(&own) == sps_signal_channels(info)) {
+        if (trees[i]->may_lack_normals && sps_signal_channels(&own) == sps_signal_channels(info)) {
             own.normals = info->normals;
             own.features = info->features;
         }
@@ -126,10 +122,12 @@ static void copy_tree(void *context, int64_t index, int worker) {
 static sps_status merge(merge_job *job, int count, int threads, sps_arena *arena, sps_error *err) {
     sps_octree *batch = job->batch;
     SPS_TRY(SPS_RESERVE(arena, job->places, count, err));
-    batch->has_means = true;
+    batch->has_means = batch->may_lack_normals = true;
+    batch->unused_adaptive_depth = job->trees[0]->unused_adaptive_depth;
     for (int i = 0, sample = 0; i < count; sample += job->trees[i++]->info.samples) {
         job->places[i].sample = sample;
         batch->has_means &= job->trees[i]->has_means;
+        batch->may_lack_normals &= job->trees[i]->may_lack_normals;
         batch->signal_by_node |= job->trees[i]->signal_by_node;
     }
     for (int64_t depth = 0, nodes = batch->info.samples; depth <= batch->info.depth; depth++) {

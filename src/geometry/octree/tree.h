@@ -30,8 +30,10 @@ typedef struct {
 
 struct sps_octree {
     sps_octree_info info;
-    bool has_means;      /* also if its file would not hold them */
-    bool signal_by_node; /* else only occupied nodes have a row of signal and means, and the others are zero */
+    bool has_means;            /* also if its file would not hold them */
+    bool signal_by_node;       /* else only occupied nodes have a row of signal and means, and the others are zero */
+    bool may_lack_normals;     /* its file does not say, and its first three channels could be either */
+    int unused_adaptive_depth; /* in the file of a tree that is not adaptive, or 0. O-CNN's merge compares it */
     sps_bounds *boxes;
     sps_level levels[SPS_MAX_OCTREE_DEPTH + 1];
 };

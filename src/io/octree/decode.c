@@ -84,6 +84,8 @@ static sps_status create_tree(decoding *job, sps_error *err) {
         info.adaptive = (sps_adaptive){header->adaptive_depth, header->distance, header->normal_error};
     SPS_TRY(sps_octree_create(&info, &job->tree, err));
     job->tree->has_means = info.mean_points;
+    job->tree->may_lack_normals = info.normals && (!info.displacement || header->occupied[info.depth] == 0);
+    job->tree->unused_adaptive_depth = header->adaptive_depth;
     job->tree->signal_by_node = info.all_levels || (stored > 0 && has_data_in_empty_nodes(job));
     for (int sample = 0; sample < info.samples; sample++)
         job->tree->boxes[sample] = header->box;

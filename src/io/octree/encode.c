@@ -7,7 +7,7 @@
 
 enum { FIRST_OFFSET = 720, NARROW_DEPTH = 8, NARROW_SAMPLES = 256, EXACT_IN_FLOAT = 1 << 24 };
 
-/* O-CNN's merge compares these even for trees that are not adaptive, so such a tree gets its builder's defaults. */
+/* What O-CNN's builder writes for a tree that is not adaptive. */
 static const sps_adaptive UNUSED_THRESHOLDS = {4, 2, 0.1F};
 
 static sps_status choose_keys(const sps_octree_info *info, int *bits, sps_error *err) {
@@ -36,7 +36,9 @@ static void add_section(sps_octree_header *header, sps_octree_section section, i
 static sps_status make_header(const sps_octree *tree, sps_octree_format format, sps_octree_header *header,
                               sps_error *err) {
     const sps_octree_info *info = &tree->info;
-    const sps_adaptive adaptive = info->adaptive.depth ? info->adaptive : UNUSED_THRESHOLDS;
+    sps_adaptive adaptive = info->adaptive.depth ? info->adaptive : UNUSED_THRESHOLDS;
+    if (!info->adaptive.depth && tree->unused_adaptive_depth)
+        adaptive.depth = tree->unused_adaptive_depth;
     SPS_TRY(choose_keys(info, &format.key_bits, err));
     *header = (sps_octree_header){SPS_OCTREE_MAGIC_32,
                                   info->samples,
@@ -59,7 +61,8 @@ static sps_status make_header(const sps_octree *tree, sps_octree_format format, 
         header->occupied[depth] = tree->levels[depth].occupied;
         header->nodes_before[depth + 1] = header->nodes_before[depth + 2] = (int32_t)SPS_MIN(total, INT32_MAX);
     }
-    add_section(header, SPS_SECTION_KEYS, 1, SPS_ON_ALL_LEVELS);
+    /* O-CNN gives deep coordinate keys twice their room, and merges only files that do. */
+    add_section(header, SPS_SECTION_KEYS, format.xyz_keys && info->depth > NARROW_DEPTH ? 2 : 1, SPS_ON_ALL_LEVELS);
     add_section(header, SPS_SECTION_CHILDREN, 1, SPS_ON_ALL_LEVELS);
     add_section(header, SPS_SECTION_NEIGHBORS, SPS_BLOCK_CELLS / SPS_SIBLINGS,
                 format.neighbors ? SPS_ON_ALL_LEVELS : SPS_ON_NO_LEVEL);

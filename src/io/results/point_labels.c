@@ -46,10 +46,9 @@ static sps_status read_label_file(const char *path, sps_arena *arena, id_list *l
 static sps_status read_label_field(const sps_cloud *cloud, sps_arena *arena, id_list *list, sps_error *err) {
     const sps_field *field = NULL;
     SPS_TRY(sps_cloud_require(cloud, "label", &field, err));
-    list->count = SPS_MIN(cloud->count, INT32_MAX);
+    list->count = cloud->count;
     SPS_TRY(SPS_RESERVE(arena, list->ids, list->count, err));
-    sps_cloud_cast(cloud, field, 0, (int)list->count, list->ids, SPS_I32, sizeof *list->ids);
-    return SPS_OK;
+    return sps_cloud_labels(cloud, field, list->ids, err);
 }
 
 static sps_status to_scored_ids(const scoring *job, const id_list *list, sps_error *err) {

@@ -14,6 +14,8 @@ static sps_status read_features(sps_point_set *set, const sps_cloud *cloud, cons
             break;
         names[count] = list ? strsep(&rest, ",") : sps_arena_format(&set->arena, "feature_%d", count);
         SPS_TRY(SPS_ALLOCATED(names[count], err));
+        if (!*names[count])
+            return sps_invalid(err, "features: \"%s\" has an empty name", list);
         if (!list && !sps_cloud_field(cloud, names[count]))
             break;
     }

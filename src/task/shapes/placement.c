@@ -68,7 +68,18 @@ static void orient(float *normal, int axis) {
         normal[c] = axis == SPS_ALL_AXES ? fabsf(normal[c]) : flips ? -normal[c] : normal[c];
 }
 
-void sps_set_place(sps_point_set *set, const sps_preparation *preparation) {
+/* A result for a small rest of the input would pass for the whole's. */
+static sps_status report_lost(const sps_preparation *preparation, int lost, int count, double side, sps_error *err) {
+    if (preparation->fit > 0)
+        return sps_invalid(err, "the model's clip of %g drops %d of %d points, which lie at the faces of their box",
+                           preparation->clip, lost, count);
+    return sps_invalid(err,
+                       "%d of %d points lie beyond the %g that the model reaches from its centre. They span %g: remove "
+                       "stray ones, or cut them into parts",
+                       lost, count, preparation->scale, side);
+}
+
+sps_status sps_set_place(sps_point_set *set, const sps_preparation *preparation, sps_error *err) {
     double center[3];
     const float side = (float)find_center(set, preparation, center), clip = (float)preparation->clip;
     /* In float32, and by the training code's operations, so that points land in the same cells. */
@@ -87,6 +98,10 @@ void sps_set_place(sps_point_set *set, const sps_preparation *preparation) {
         if (set->normals && preparation->orient_normal != SPS_NO_AXIS)
             orient(set->normals[i], preparation->orient_normal);
     }
-    const int dropped = sps_set_compact(set);
-    set->use.out_of_range = set->origins ? dropped : 0;
+    const int count = set->count, lost = sps_set_compact(set);
+    set->use.out_of_range = lost;
+    /* ocnn trained on what the clip leaves of a fitted shape, however little that is. */
+    return lost > (preparation->fit > 0 ? SPS_MAX(count - 1, 0) : count / 2)
+               ? report_lost(preparation, lost, count, side, err)
+               : SPS_OK;
 }

@@ -48,7 +48,7 @@ sps_status sps_set_read(sps_point_set *set, const sps_cloud *cloud, bool with_no
     const sps_field *labels = with_labels ? sps_cloud_field(cloud, "label") : NULL;
     if (labels) {
         SPS_TRY(SPS_RESERVE(&set->arena, set->labels, set->count, err));
-        sps_cloud_cast(cloud, labels, 0, set->count, set->labels, SPS_I32, sizeof *set->labels);
+        SPS_TRY(sps_cloud_labels(cloud, labels, set->labels, err));
     }
     return with_normals ? read_normals(set, cloud, err) : SPS_OK;
 }

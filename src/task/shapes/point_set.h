@@ -43,7 +43,7 @@ sps_status sps_set_scan_cloud(sps_point_set *set, int depth, sps_error *err);
 void sps_set_turn(sps_point_set *set, int up, int new_up);
 /* Moves them along their normals, and gives the cube around the sphere that then holds them. */
 sps_bounds sps_set_inflate(sps_point_set *set, double cells, int depth);
-/* Into [-1, 1], dropping those that a model's training data would not have had. */
-void sps_set_place(sps_point_set *set, const sps_preparation *preparation);
+/* Into [-1, 1], dropping those that a model's training data would not have had. It fails if those are too many. */
+sps_status sps_set_place(sps_point_set *set, const sps_preparation *preparation, sps_error *err);
 
 #endif

@@ -60,8 +60,7 @@ static sps_status prepare(sps_point_set *set, const sps_geometry *input, const s
     } else if (!set->normals) {
         SPS_TRY(supply_normals(set, preparation, may_resample, err));
     }
-    sps_set_place(set, preparation);
-    return SPS_OK;
+    return sps_set_place(set, preparation, err);
 }
 
 static void decide_block(void *context, int64_t first, int count, int worker) {
@@ -147,8 +146,11 @@ sps_status sps_classify_octree(sps_runner *runner, const sps_octree *tree, const
     const double start = sps_now_ms();
     *prediction = (sps_prediction){0};
     SPS_TRY(sps_require_task(&runner->plan->task, SPS_TASK_CLASSIFY, err));
+    const int64_t leaves = sps_octree_to_points(tree, NULL);
+    if (leaves == 0)
+        return sps_invalid(err, "has no surface to classify");
     SPS_TRY(predict(runner, tree, NULL, options, prediction, err));
-    prediction->use.points = sps_octree_to_points(tree, NULL);
+    prediction->use.points = leaves;
     prediction->ms = sps_now_ms() - start;
     return SPS_OK;
 }

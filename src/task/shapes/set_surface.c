@@ -50,7 +50,14 @@ static bool is_usable(const double *point) {
     return fabs(point[0]) <= FLT_MAX && fabs(point[1]) <= FLT_MAX && fabs(point[2]) <= FLT_MAX;
 }
 
-/* Leaves out the triangles with a vertex that is not finite. */
+static bool has_area(const double *a, const double *b, const double *c) {
+    bool found = false;
+    for (int i = 0, j = 2; i < 3; j = i++)
+        found |= (b[i] - a[i]) * (c[j] - a[j]) != (b[j] - a[j]) * (c[i] - a[i]);
+    return found;
+}
+
+/* Leaves out the triangles without area, and those with a vertex that is not finite. */
 static sps_status read_triangles(sps_point_set *set, const sps_geometry *input, sps_mesh *mesh, sps_error *err) {
     int32_t(*triangles)[3] = NULL;
     if (input->triangle_count > INT32_MAX)
@@ -66,7 +73,8 @@ static sps_status read_triangles(sps_point_set *set, const sps_geometry *input, 
                                    set->count);
             is_finite &= is_usable(set->xyz[vertex]);
         }
-        mesh->triangle_count += is_finite;
+        const int32_t *corners = triangles[mesh->triangle_count];
+        mesh->triangle_count += is_finite && has_area(set->xyz[corners[0]], set->xyz[corners[1]], set->xyz[corners[2]]);
     }
     set->use.normals = "faces";
     return SPS_OK;
@@ -137,14 +145,34 @@ sps_status sps_set_estimate_normals(sps_point_set *set, sps_error *err) {
     return estimate(set, &frame, NULL, err);
 }
 
+/* Copies of a point would take the places of its neighbours. Of equal points, a search finds the first. */
+static sps_status drop_repeats(sps_point_set *set, sps_error *err) {
+    unit_frame frame;
+    sps_point_index *index = NULL;
+    int32_t *firsts = NULL;
+    float *squared = NULL;
+    SPS_TRY(to_unit_frame(set, 1, &frame, err));
+    SPS_TRY(SPS_RESERVE(&set->arena, firsts, set->count, err));
+    SPS_TRY(SPS_RESERVE(&set->arena, squared, set->count, err));
+    SPS_TRY(sps_point_index_create(*frame.points, set->count, set->threads, &index, err));
+    const sps_status status = sps_knn_search(index, *frame.points, set->count, 1, set->threads, firsts, squared, err);
+    sps_point_index_free(index);
+    SPS_TRY(status);
+    for (int i = 0; i < set->count; i++)
+        if (firsts[i] != i)
+            set->xyz[i][0] = NAN;
+    sps_set_compact(set);
+    return SPS_OK;
+}
+
 sps_status sps_set_scan_cloud(sps_point_set *set, int depth, sps_error *err) {
-    /* A lone point must not become a wall, nor repeated ones slip between the rays. */
-    static const float LARGEST_PATCH = 0.05F, REPEATED_PATCH = 1.5F / FEWEST_RAYS;
+    static const float LARGEST_PATCH = 0.05F; /* or a lone point would become a wall */
     unsigned short random[3] = {1, 2, 3};
     for (int i = 0; i < set->count && set->count > MOST_PATCHES; i++)
         if (erand48(random) * set->count > MOST_PATCHES)
             set->xyz[i][0] = NAN;
     sps_set_compact(set);
+    SPS_TRY(drop_repeats(set, err));
     unit_frame frame;
     sps_mesh mesh;
     float *sizes = NULL;
@@ -152,7 +180,7 @@ sps_status sps_set_scan_cloud(sps_point_set *set, int depth, sps_error *err) {
     SPS_TRY(SPS_RESERVE(&set->arena, sizes, set->count, err));
     SPS_TRY(estimate(set, &frame, sizes, err));
     for (int i = 0; i < set->count; i++)
-        sizes[i] = sizes[i] > 0 ? SPS_MIN(sizes[i] * PATCH_SHARE, LARGEST_PATCH) : REPEATED_PATCH;
+        sizes[i] = sizes[i] > 0 ? SPS_MIN(sizes[i] * PATCH_SHARE, LARGEST_PATCH) : LARGEST_PATCH;
     SPS_TRY(
         sps_mesh_of_patches(&(sps_surface){frame.points, set->normals, set->count}, sizes, &set->arena, &mesh, err));
     return scan(set, &frame, &mesh, depth, err);
