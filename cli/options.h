@@ -24,6 +24,8 @@ typedef enum {
     OPT_TRANSFORM,
     OPT_INTENSITY_RANGE,
     OPT_NO_INTENSITY,
+    OPT_POSES,
+    OPT_SWEEPS,
     OPT_SCORE,
     OPT_FORMAT,
     OPT_OUT,

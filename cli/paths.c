@@ -55,7 +55,7 @@ static bool is_file(const char *path, const struct stat *file) {
 }
 
 bool overwrites_input(const arguments *args, const sps_inputs *inputs, const char *out) {
-    static const option_id READ[] = {OPT_MODEL, OPT_CONFIG, OPT_CALIB, OPT_LABELS};
+    static const option_id READ[] = {OPT_MODEL, OPT_CONFIG, OPT_CALIB, OPT_LABELS, OPT_POSES};
     struct stat target;
     if (!out || stat(out, &target) != 0 || !(S_ISREG(target.st_mode) || S_ISDIR(target.st_mode)))
         return false;

@@ -17,6 +17,7 @@ typedef struct {
     double size[3];     /* length, width, height */
     double yaw;         /* counter-clockwise from +x, in (-pi, pi] */
     double pitch, roll; /* as in sps_transform_from_pose; zero unless the mounting is tilted */
+    double velocity[2]; /* along x and y, in m/s, if the model estimates it */
 } sps_box;
 
 /* Each point counts under the first reason that applies. */
@@ -36,6 +37,8 @@ typedef struct {
     sps_intensity_range intensity; /* as given or found; unsettled if intensities were not converted */
     int64_t intensity_clamped;     /* points beyond that range */
     double ms;
+    bool has_velocity;
+
 } sps_detections;
 
 /* Zero means the default for each. */

@@ -7,9 +7,12 @@
 #include "sparsight/labels.h"
 #include "sparsight/octree_io.h"
 #include "sparsight/octree_network.h"
+#include "sparsight/operators.h"
+#include "sparsight/poses.h"
 #include "sparsight/results.h"
 #include "sparsight/search.h"
 #include "sparsight/shapes.h"
+#include "sparsight/sweeps.h"
 #include "sparsight/window.h"
 
 #endif

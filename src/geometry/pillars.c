@@ -1,27 +1,13 @@
 #include "geometry/pillars.h"
 
-#include <math.h>
 #include <string.h>
 
-sps_status sps_pillar_extents(const double *range, const double *size, int *extents, sps_error *err) {
-    for (int axis = 0; axis < 3; axis++) {
-        /* Rounded, since 149.76 / 0.32 comes out just below 468. */
-        const double cells = nearbyint(((float)range[axis + 3] - (float)range[axis]) / size[axis]);
-        const int most = axis < 2 ? SPS_MAX_GRID_SIDE : 1;
-        if (!((float)size[axis] > 0 && cells >= 1 && cells <= most))
-            return sps_invalid(err, "a size of %g cuts %c from %g to %g into %g cells, expected %s%d", size[axis],
-                               "xyz"[axis], range[axis], range[axis + 3], cells, most > 1 ? "1 to " : "", most);
-        if (axis < 2)
-            extents[axis] = (int)cells;
-    }
-    if (extents[0] * extents[1] > SPS_MAX_GRID_CELLS)
-        return sps_unsupported(err, "the grid has %d x %d cells; the limit is %d in all", extents[0], extents[1],
-                               SPS_MAX_GRID_CELLS);
-    return SPS_OK;
+static int pillars_taken(const sps_pillar_grid *grid) {
+    return grid->overflow == SPS_KEEP_LOWEST_CELLS ? grid->height * grid->width : grid->max_pillars;
 }
 
 static size_t point_capacity(const sps_pillar_grid *grid) {
-    return (size_t)grid->max_pillars * (size_t)grid->max_points;
+    return (size_t)SPS_MIN((int64_t)pillars_taken(grid) * grid->max_points, SPS_MAX_KEPT_POINTS);
 }
 
 static size_t held_size(const sps_pillar_grid *grid) {
@@ -43,30 +29,21 @@ sps_pillar_builder sps_pillars_begin(const sps_pillar_grid *grid, sps_sites *sit
                                 .points = (void *)(cells + point_capacity(grid))};
 }
 
-/* floor((p - min) / size) in float32, as in training: a reciprocal or a double would move points to other cells.
- * -1 outside the grid. */
-static void find_indices(const float *values, int count, float min, float size, float max, int extent, int *indices) {
-    for (int i = 0; i < count; i++) {
-        const float position = (values[i] - min) / size;
-        const bool inside = (position >= 0) & (position < (float)extent) & (values[i] <= max);
-        indices[i] = (int)(inside ? position : -1);
-    }
-}
-
 void sps_pillars_add(sps_pillar_builder *builder, const sps_point_batch *batch) {
     const sps_pillar_grid grid = *builder->grid;
-    const int count = batch->count;
-    int x[SPS_POINT_BATCH], y[SPS_POINT_BATCH], z[SPS_POINT_BATCH];
-    find_indices(batch->features[0], count, grid.min[0], grid.size[0], grid.max[0], grid.width, x);
-    find_indices(batch->features[1], count, grid.min[1], grid.size[1], grid.max[1], grid.height, y);
-    find_indices(batch->features[2], count, grid.min[2], grid.size[2], __builtin_inff(), 1, z);
-    for (int i = 0; i < count; i++) {
-        if ((x[i] | y[i] | z[i]) < 0) {
+    const int most_pillars = pillars_taken(&grid), most_points = (int)point_capacity(&grid);
+    sps_batch_cells cells;
+    sps_find_cells(&grid, batch, &cells);
+    const int *x = cells.x, *y = cells.y;
+    for (int i = 0; i < batch->count; i++) {
+        if ((x[i] | y[i] | cells.z[i]) < 0) {
             builder->out_of_range++;
             continue;
         }
         uint16_t *held = &builder->held[y[i] * grid.width + x[i]];
-        if (*held == grid.max_points || (*held == 0 && builder->pillars == grid.max_pillars)) {
+        const bool is_surplus = *held == 0 && builder->pillars == most_pillars;
+        builder->has_stopped |= (is_surplus && grid.overflow == SPS_END_SCAN) || builder->kept == most_points;
+        if (is_surplus || *held == grid.max_points || builder->has_stopped) {
             builder->over_capacity++;
             continue;
         }
@@ -78,10 +55,33 @@ void sps_pillars_add(sps_pillar_builder *builder, const sps_point_batch *batch) 
     }
 }
 
+static void keep_lowest_cells(sps_pillar_builder *builder) {
+    const size_t features = (size_t)builder->grid->features;
+    sps_cell last;
+    sps_sites_list(builder->sites, builder->grid->max_pillars - 1, 1, &last);
+    sps_sites_clear(builder->sites);
+    int kept = 0;
+    for (int i = 0; i < builder->kept; i++) {
+        const sps_cell cell = builder->cells[i];
+        if (cell.y > last.y || (cell.y == last.y && cell.x > last.x))
+            continue;
+        sps_sites_add(builder->sites, cell.y, cell.x);
+        memmove(builder->points + (size_t)kept * features, builder->points + (size_t)i * features,
+                features * sizeof(float));
+        builder->cells[kept++] = cell;
+    }
+    sps_sites_number(builder->sites);
+    builder->over_capacity += builder->kept - kept;
+    builder->kept = kept;
+    builder->pillars = builder->sites->count;
+}
+
 void sps_pillars_finish(sps_pillar_builder *builder, int *starts, float *points) {
     sps_sites *sites = builder->sites;
     const ptrdiff_t features = builder->grid->features;
     sps_sites_number(sites);
+    if (sites->count > builder->grid->max_pillars)
+        keep_lowest_cells(builder);
     /* A counting sort: each entry first holds its pillar's end, and filling backwards leaves its start. */
     memset(starts, 0, ((size_t)sites->count + 1) * sizeof *starts);
     for (int i = 0; i < builder->kept; i++)

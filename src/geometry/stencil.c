@@ -24,6 +24,19 @@ void sps_stencil_reach(sps_stencil stencil, const sps_sites *in, sps_sites *out)
     }
 }
 
+void sps_stencil_sources(sps_stencil stencil, const sps_sites *out, sps_sites *in) {
+    uint64_t readers[SPS_MAX_GRID_SIDE / 64] = {0};
+    for (int y = 0; y < in->height; y++) {
+        sps_sites_merge_lines(out, first_from(stencil, y - stencil.kernel + 1), first_from(stencil, y + 1), readers);
+        for (int begin = 0, end = 0; (begin = sps_bits_find(readers, out->width, end, true)) < out->width;) {
+            end = sps_bits_find(readers, out->width, begin, false);
+            const int left = begin / stencil.upsample * stencil.stride - stencil.pad;
+            const int right = (end - 1) / stencil.upsample * stencil.stride - stencil.pad + stencil.kernel;
+            sps_bits_fill(sps_sites_line(in, y), SPS_MAX(left, 0), SPS_MIN(right, in->width));
+        }
+    }
+}
+
 static int greatest_divisor(int a, int b) {
     while (b != 0) {
         const int rest = a % b;

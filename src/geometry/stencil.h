@@ -11,11 +11,19 @@ typedef struct {
 
 #define SPS_POINTWISE ((sps_stencil){.kernel = 1, .stride = 1, .upsample = 1})
 
+/* Reads the cells up to `margin` away. */
+static inline sps_stencil sps_stencil_around(int margin) {
+    return (sps_stencil){.kernel = 2 * margin + 1, .stride = 1, .pad = margin, .upsample = 1};
+}
+
 /* The output's extent along an axis; 0 if the kernel does not fit. */
 int sps_stencil_extent(sps_stencil stencil, int input_extent);
 
 /* Adds to `out` each cell that reads a cell of `in`. */
 void sps_stencil_reach(sps_stencil stencil, const sps_sites *in, sps_sites *out);
+
+/* Adds to `in` each cell that a cell of `out` reads. */
+void sps_stencil_sources(sps_stencil stencil, const sps_sites *out, sps_sites *in);
 
 /* In an empty scene, a layer's values repeat along an axis with some period, but for the positions outside
  * [begin, end), which see the border. Positions with equal values form a class. */

@@ -3,7 +3,8 @@
 #include "kernels/kernels.h"
 
 int sps_type_width(sps_value_type type) {
-    return type.kind == SPS_VALUE_GRID || sps_is_matrix(type.kind) ? sps_row_width(type.channels) : type.channels;
+    return type.kind == SPS_VALUE_GRID || type.layout || sps_is_matrix(type.kind) ? sps_row_width(type.channels)
+                                                                                  : type.channels;
 }
 
 static void release_inputs(const sps_memory_plan *plan, const sps_node *node, int *reads_left, int *idle,

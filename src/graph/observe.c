@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "geometry/voxels.h"
+
 static sps_status show_grid(sps_value_type type, const sps_value *grid, sps_arena *arena, sps_tensor *shown,
                             sps_error *err) {
     float *row = NULL;
@@ -55,6 +57,7 @@ static sps_status show_candidates(const sps_value *value, sps_arena *arena, sps_
 
 static sps_status show_boxes(const sps_value *value, sps_arena *arena, sps_tensor *shown, sps_error *err) {
     enum { COLUMNS = 9 };
+
     double *next = NULL;
     SPS_TRY(new_table(value->item_count, COLUMNS, arena, shown, &next, err));
     for (int i = 0; i < value->item_count; i++, next += COLUMNS) {
@@ -62,6 +65,26 @@ static sps_status show_boxes(const sps_value *value, sps_arena *arena, sps_tenso
         const double row[COLUMNS] = {box->center[0], box->center[1], box->center[2], box->size[0], box->size[1],
                                      box->size[2],   box->yaw,       box->score,     box->label};
         memcpy(next, row, sizeof row);
+    }
+    return SPS_OK;
+}
+
+static sps_status show_voxels(sps_value_type type, const sps_value *voxels, sps_arena *arena, sps_tensor *shown,
+                              sps_error *err) {
+    const sps_value *layout = voxels->layout;
+    const sps_column *columns = layout->items;
+    double *next = NULL;
+    SPS_TRY(new_table(layout->item_count, 3 + type.channels, arena, shown, &next, err));
+    for (int column = 0, row = 0; column < layout->sites.count; column++) {
+        sps_cell cell;
+        sps_sites_list(&layout->sites, column, 1, &cell);
+        for (uint64_t bits = columns[column].bits; bits; bits &= bits - 1, row++) {
+            *next++ = __builtin_ctzll(bits);
+            *next++ = cell.y;
+            *next++ = cell.x;
+            for (int c = 0; c < type.channels; c++)
+                *next++ = sps_value_row(voxels, row)[c];
+        }
     }
     return SPS_OK;
 }
@@ -87,6 +110,11 @@ sps_status sps_observe(const sps_node *node, const sps_value *value, sps_stage_o
     case SPS_VALUE_GRID: status = show_grid(node->type, value, &arena, &shown, err); break;
     case SPS_VALUE_CANDIDATES: status = show_candidates(value, &arena, &shown, err); break;
     case SPS_VALUE_BOXES: status = show_boxes(value, &arena, &shown, err); break;
+    case SPS_VALUE_SPARSE: status = show_voxels(node->type, value, &arena, &shown, err); break;
+    case SPS_VALUE_MASK:
+        shown =
+            sps_tensor_view(value->items, SPS_U8, SPS_SHAPE(node->type.height, node->type.width, node->type.channels));
+        break;
     default: shown = sps_matrix_view(node, value); break;
     }
     if (status == SPS_OK)

@@ -76,31 +76,49 @@ void sps_omit_empty_nodes(const sps_graph *graph) {
     }
 }
 
-/* Points `input` at a copy that computes only the sites of `at`, if single cells can be computed alone. */
-static sps_status restrict_to(const sps_graph *graph, sps_node **input, sps_node *at, sps_node **copies,
+static bool keeps_extent(sps_stencil stencil) {
+    return stencil.stride == 1 && stencil.upsample == 1 && stencil.kernel == 2 * stencil.pad + 1;
+}
+
+typedef struct {
+    sps_node *at;
+    int margin;
+    bool is_shared; /* others need all of the node, so that only a cheap copy pays */
+} restriction;
+
+/* Points `input` at a copy that computes only the cells that are wanted. */
+static sps_status restrict_to(const sps_graph *graph, sps_node **input, restriction wanted, sps_node **copies,
                               sps_error *err) {
+    enum { MAX_MARGIN = 2 }; /* beyond it, the cells around the candidates cost more than whole tiles */
     const sps_node *node = *input;
-    if (node->at || !sps_reads_one_cell(node->stencil) || node->inputs[0]->type.kind != SPS_VALUE_GRID)
+    if (node->at || node->inputs[0]->type.kind != SPS_VALUE_GRID)
+        return SPS_OK;
+    wanted.is_shared |= graph->uses[node->index] > 1;
+    const bool is_cheap = wanted.margin == 0 && sps_reads_one_cell(node->stencil);
+    if (!is_cheap && (wanted.is_shared || wanted.margin > MAX_MARGIN || !keeps_extent(node->stencil)))
         return SPS_OK;
     if (!copies[node->index]) {
         SPS_TRY(sps_graph_clone(graph, node, &copies[node->index], err));
         sps_node *copy = copies[node->index];
-        copy->at = at;
-        copy->type.max_rows = SPS_MIN(copy->type.max_rows, at->type.max_items);
-        for (int i = 0; i < copy->input_count && is_pointwise(copy->stencil); i++)
-            SPS_TRY(restrict_to(graph, &copy->inputs[i], at, copies, err));
+        const int64_t side = 2 * wanted.margin + 1;
+        copy->at = wanted.at;
+        copy->margin = wanted.margin;
+        copy->type.max_rows = SPS_MIN(copy->type.max_rows, wanted.at->type.max_items * side * side);
+        wanted.margin += copy->stencil.pad;
+        for (int i = 0; i < copy->input_count && keeps_extent(copy->stencil); i++)
+            SPS_TRY(restrict_to(graph, &copy->inputs[i], wanted, copies, err));
     }
     *input = copies[node->index];
     return SPS_OK;
 }
 
 static sps_status restrict_to_candidates(const sps_graph *graph, sps_node *node, sps_error *err) {
-    if (node->op != &sps_op_decode_anchors)
+    if (!(node->op->traits & SPS_READS_AT_CANDIDATES))
         return SPS_OK;
     sps_node **copies = NULL;
     SPS_TRY(SPS_NEW(graph->arena, copies, graph->count, err));
     for (int i = 1; i < node->input_count; i++)
-        SPS_TRY(restrict_to(graph, &node->inputs[i], node->inputs[0], copies, err));
+        SPS_TRY(restrict_to(graph, &node->inputs[i], (restriction){node->inputs[0]}, copies, err));
     return SPS_OK;
 }
 

@@ -5,17 +5,24 @@
 
 #include "base/clock.h"
 #include "base/parallel.h"
+#include "geometry/voxels.h"
+#include "graph/cells.h"
 #include "graph/observe.h"
 #include "graph/workspace.h"
 
 static sps_status create_value(sps_value *value, const sps_step *step, sps_arena *arena, sps_error *err) {
     static const size_t ITEM_SIZES[SPS_VALUE_QUERIES + 1] = {[SPS_VALUE_PILLARS] = sizeof(int),
                                                              [SPS_VALUE_CANDIDATES] = sizeof(sps_candidate),
-                                                             [SPS_VALUE_BOXES] = sizeof(sps_scored_box)};
+                                                             [SPS_VALUE_BOXES] = sizeof(sps_scored_box),
+                                                             [SPS_VALUE_MASK] = sizeof(bool),
+                                                             [SPS_VALUE_SPARSE] = sizeof(sps_column)};
     const sps_value_type type = step->node->type;
     value->width = sps_type_width(type);
     value->background = step->background;
+    if (type.layout && type.layout != step->node)
+        return SPS_OK;
     SPS_TRY(sps_sites_create(&value->sites, type.height, type.width, arena, err));
+
     return SPS_ALLOCATED(value->items = sps_arena_reserve(arena, (size_t)type.max_items, ITEM_SIZES[type.kind]), err);
 }
 
@@ -43,8 +50,10 @@ static sps_status prepare(sps_runner *runner, int threads, sps_error *err) {
     for (int i = 0; i < count; i++) {
         SPS_TRY(create_value(&runner->values[i], &plan->steps[i], arena, err));
         runner->values[i].rows = plan->memory.buffer_of[i] < 0 ? NULL : runner->buffers[plan->memory.buffer_of[i]].rows;
+        const sps_node *layout = plan->graph.nodes[i]->type.layout;
+        runner->values[i].layout = layout ? &runner->values[layout->index] : NULL;
     }
-    return SPS_OK;
+    return sps_prepare_cells(runner, err);
 }
 
 sps_status sps_runner_create(const sps_plan *plan, int threads, sps_runner **runner, sps_error *err) {
@@ -67,15 +76,6 @@ void sps_runner_free(sps_runner *runner) {
     sps_arena_free(&runner->results);
     sps_arena_free(&runner->arena);
     free(runner);
-}
-
-static void find_sites(const sps_runner *runner, const sps_node *node, sps_sites *sites) {
-    sps_sites_clear(sites);
-    if (node->at)
-        sps_stencil_reach(SPS_POINTWISE, &runner->values[node->at->index].sites, sites);
-    for (int i = 0; i < node->input_count && !node->at; i++)
-        sps_stencil_reach(node->stencil, &runner->values[node->inputs[i]->index].sites, sites);
-    sps_sites_number(sites);
 }
 
 static int64_t count_rows(sps_value_kind kind, sps_nodes nodes, const sps_run *run) {
@@ -121,10 +121,14 @@ sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, 
         for (int i = 0; i < node->input_count; i++)
             inputs[i] = &runner->values[node->inputs[i]->index];
         if (node->type.kind == SPS_VALUE_GRID)
-            find_sites(runner, node, &out->sites);
+            sps_find_sites(runner, node);
+        else if (node->type.layout && node->type.layout != node)
+            out->row_count = out->layout->item_count;
         else if (sps_is_matrix(node->type.kind))
             SPS_TRY(sps_within(node->name, find_rows(runner, step, out, err), err));
         step->implementation->run(step, inputs, out, &runner->run);
+        if (node == runner->mask)
+            sps_find_needed_cells(runner);
         runner->ms[index] = sps_now_ms() - start;
         if (observer)
             SPS_TRY(sps_observe(node, out, observer, context, err));
@@ -140,7 +144,10 @@ bool sps_runner_stage(const sps_runner *runner, int index, sps_stage *stage) {
     *stage = (sps_stage){node->name, node->op->name, runner->ms[index], value->item_count, node->type.max_items};
     if (sps_is_matrix(node->type.kind))
         stage->computed = stage->capacity = value->row_count;
-    if (node->type.max_rows > 0) {
+    if (node->type.layout) {
+        stage->computed = value->layout->item_count;
+        stage->capacity = (int64_t)node->type.depth * node->type.height * node->type.width;
+    } else if (node->type.max_rows > 0) {
         stage->computed = value->sites.count;
         stage->capacity = (int64_t)node->type.height * node->type.width;
     }

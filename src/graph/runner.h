@@ -18,8 +18,10 @@ struct sps_runner {
     sps_value *values; /* by node index */
     sps_row_buffer *buffers;
     double *ms;
-    sps_box *boxes;    /* room for a detector's results */
-    sps_arena results; /* those of other tasks, until the next run */
+    const sps_node *mask; /* NULL unless all boxes come from the live anchors of this node */
+    sps_sites *needed;    /* then, by node index: the cells of each grid that those depend on */
+    sps_box *boxes;       /* room for a detector's results */
+    sps_arena results;    /* those of other tasks, until the next run */
 };
 
 /* Runs every step, after the caller has set the point source or the octree in `run`. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/anchors.h"
+#include "sparsight/sweeps.h"
 
 static sps_status copy_names(const json_t *object, const char *key, int min, int max, sps_arena *arena,
                              const char ***names, int *count, sps_error *err) {
@@ -23,13 +24,13 @@ static sps_status check_detector(const sps_task_settings *task, const sps_graph 
         return sps_invalid(err, "the last node, %s, gives no boxes", output->name);
     sps_dims dims = SPS_DIMS({"features", graph->nodes[0]->type.channels});
     SPS_TRY(sps_check_shape(&dims, "fields", SPS_SHAPE(task->field_count), "features", err));
+    int scored = 0;
     for (int i = 0; i < graph->count; i++) {
-        if (graph->nodes[i]->op != &sps_op_select_anchors)
-            continue;
-        dims = SPS_DIMS({"scored", ((const sps_anchor_selection *)graph->nodes[i]->params)->classes});
-        SPS_TRY(sps_check_shape(&dims, "classes", SPS_SHAPE(task->class_count), "scored", err));
+        const sps_anchor_selection *selection = graph->nodes[i]->params;
+        for (int k = 0; graph->nodes[i]->op == &sps_op_select_anchors && k < selection->classes; k++)
+            scored = SPS_MAX(scored, selection->labels[k] + 1);
     }
-    return SPS_OK;
+    return sps_check_shape(&SPS_DIMS({"scored", scored}), "classes", SPS_SHAPE(task->class_count), "scored", err);
 }
 
 static sps_status read_fields(sps_task_settings *task, const json_t *settings, sps_arena *arena, sps_error *err) {
@@ -81,7 +82,7 @@ sps_status sps_task_settings_parse(sps_task_settings *task, const json_t *descri
     task->type = (sps_task)type;
     SPS_TRY(sps_json_only_keys(settings,
                                type == SPS_TASK_DETECT
-                                   ? "type classes fields intensity"
+                                   ? "type classes fields intensity sweeps sweep_clearance"
                                    : "type classes fields intensity label_ids " SPS_PREPARATION_KEYS,
                                err));
     SPS_TRY(read_fields(task, settings, graph->arena, err));
@@ -89,6 +90,9 @@ sps_status sps_task_settings_parse(sps_task_settings *task, const json_t *descri
         return read_octree_task(task, settings, graph, err);
     SPS_TRY(
         copy_names(settings, "classes", 1, SPS_MAX_CHANNELS, graph->arena, &task->classes, &task->class_count, err));
+    SPS_TRY(SPS_OPTIONAL(sps_json_int, settings, "sweeps", 1, SPS_MAX_SWEEPS, &task->sweeps, err));
+    task->sweep_clearance = 1;
+    SPS_TRY(SPS_OPTIONAL(sps_json_number, settings, "sweep_clearance", 0, 100, &task->sweep_clearance, err));
     return check_detector(task, graph, err);
 }
 

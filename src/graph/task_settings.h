@@ -16,6 +16,8 @@ typedef struct {
     const char **classes, **fields; /* the fields start with x, y and z */
     int class_count, field_count;
     sps_intensity_convention intensity;
+    int sweeps;             /* that a detector with the field "age" was trained on; else 0 */
+    double sweep_clearance; /* older sweeps lose their points this close along both x and y */
     /* Of octree models. */
     int *label_ids; /* by class */
     sps_preparation preparation;

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "graph/model.h"
 
@@ -12,6 +13,14 @@ sps_name sps_name_of(const char *format, ...) {
     vsnprintf(name.text, sizeof name.text, format, args);
     va_end(args);
     return name;
+}
+
+json_t *sps_json_quoted(const char *text) {
+    char json[2048] = "";
+    sps_append(json, sizeof json, "%s", text);
+    for (char *quote = json; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    return json_loads(json, 0, NULL);
 }
 
 void sps_builder_append(sps_builder *builder, json_t *list, json_t *item) {

@@ -17,6 +17,9 @@ typedef struct {
 
 sps_name sps_name_of(const char *format, ...) SPS_PRINTF(1);
 
+/* Parses JSON that is written with single quotes, as suits a C string. */
+json_t *sps_json_quoted(const char *text);
+
 /* These take over their JSON arguments, which may be NULL after a failed allocation. */
 void sps_builder_append(sps_builder *builder, json_t *list, json_t *item);
 void sps_builder_merge(sps_builder *builder, json_t *object, json_t *more);

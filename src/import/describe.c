@@ -34,6 +34,7 @@ static json_t *describe_stages(const sps_graph *graph) {
         const sps_node *node = graph->nodes[i];
         const sps_value_type type = node->type;
         const sps_shape shape = sps_is_matrix(type.kind) ? SPS_SHAPE(type.channels)
+                                : type.layout            ? SPS_SHAPE(type.channels, type.depth, type.height, type.width)
                                 : type.max_rows          ? SPS_SHAPE(type.channels, type.height, type.width)
                                                          : SPS_SHAPE(type.max_items);
         failed |= json_array_append_new(
@@ -49,6 +50,10 @@ static json_t *describe_source(const json_t *settings) {
     if (json_object_get(settings, "max_pillars"))
         return json_pack("{sO sO sO sO}", "range", json_object_get(settings, "range"), "pillar_size",
                          json_object_get(settings, "size"), "max_pillars", json_object_get(settings, "max_pillars"),
+                         "max_points", json_object_get(settings, "max_points"));
+    if (json_object_get(settings, "max_voxels"))
+        return json_pack("{sO sO sO sO}", "range", json_object_get(settings, "range"), "voxel_size",
+                         json_object_get(settings, "size"), "max_voxels", json_object_get(settings, "max_voxels"),
                          "max_points", json_object_get(settings, "max_points"));
     return json_pack("{sO sO* sO}", "depth", json_object_get(settings, "depth"), "features",
                      json_object_get(settings, "features"), "nempty", json_object_get(settings, "occupied"));

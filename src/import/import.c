@@ -6,14 +6,13 @@
 #include "graph/model.h"
 #include "import/caffe.h"
 #include "import/checkpoint.h"
+#include "import/detectors/describe.h"
 #include "import/ocnn.h"
-#include "import/openpcdet.h"
-#include "import/openpcdet_config.h"
 
 typedef struct {
     sps_checkpoint checkpoint;
     sps_weights used;
-    json_t *config, *description;
+    json_t *description;
 } import_job;
 
 /* Copies each tensor that a "weights" mapping names, at any depth. Validation reports those that are missing. */
@@ -34,7 +33,9 @@ static sps_status copy_named(import_job *job, json_t *value, bool is_role, sps_e
 static sps_status check_all_used(const sps_weights *stored, const sps_weights *used, sps_error *err) {
     for (size_t i = 0; i < stored->count; i++) {
         const char *name = stored->items[i].name, *dot = strrchr(name, '.');
-        if (sps_word_index("global_step num_batches_tracked", dot ? dot + 1 : name) < 0 &&
+        if (sps_word_index("global_step num_batches_tracked head_label_indices total count prec_total prec_count "
+                           "rec_total rec_count",
+                           dot ? dot + 1 : name) < 0 &&
             !sps_weights_find(used, name))
             return sps_invalid(err, "no layer of the config uses the tensor %s", name);
     }
@@ -64,11 +65,10 @@ static sps_status import_octree_network(import_job *job, const sps_import_option
 
 static sps_status import_detector(import_job *job, const sps_import_options *options, sps_model **model,
                                   sps_error *err) {
-    SPS_TRY(sps_within(options->config, sps_openpcdet_read_config(options->config, &job->config, err), err));
-    SPS_TRY(sps_within(options->config, sps_openpcdet_describe(job->config, &job->description, err), err));
+    SPS_TRY(sps_describe_detector(&job->checkpoint.tensors, options, &job->description, err));
     SPS_TRY(sps_within(options->weights, copy_named(job, job->description, false, err), err));
-    const char *both =
-        sps_arena_format(&job->checkpoint.arena, "%s with %s", basename(options->weights), basename(options->config));
+    const char *both = sps_arena_format(&job->checkpoint.arena, "%s with %s", basename(options->weights),
+                                        options->config ? basename(options->config) : options->preset);
     SPS_TRY(SPS_ALLOCATED(both, err));
     return sps_within(both, join(job, model, err), err);
 }
@@ -83,14 +83,8 @@ static sps_status run_import(import_job *job, const sps_import_options *options,
         return sps_within(path, sps_model_decode(job->checkpoint.file, model, err), err);
     if (job->checkpoint.is_caffe || sps_is_ocnn(&job->checkpoint.tensors))
         return sps_within(path, import_octree_network(job, options, model, err), err);
-    if (options->preset)
-        return sps_invalid(err,
-                           is_complete ? "%s: holds its own settings, and takes no --preset"
-                                       : "%s: is no octree network, and only those have presets",
-                           path);
-    if (!options->config)
-        return sps_invalid(err, "%s: holds only weights, and needs the config that they were trained with (--config)",
-                           path);
+    if (is_complete && options->preset)
+        return sps_invalid(err, "%s: holds its own settings, and takes no --preset", path);
     return import_detector(job, options, model, err);
 }
 
@@ -98,7 +92,6 @@ sps_status sps_model_import(const sps_import_options *options, sps_model **model
     import_job job = {0};
     *model = NULL;
     const sps_status status = run_import(&job, options, model, err);
-    json_decref(job.config);
     json_decref(job.description);
     sps_weights_free(&job.used);
     sps_checkpoint_free(&job.checkpoint);

@@ -43,14 +43,6 @@ static const preset PRESETS[] = {
      "{'unet': {'depth': 12}}"},
 };
 
-static json_t *parse_quoted(const char *text) {
-    char json[512] = "";
-    sps_append(json, sizeof json, "%s", text);
-    for (char *quote = json; (quote = strchr(quote, '\''));)
-        *quote = '"';
-    return json_loads(json, 0, NULL);
-}
-
 static int add_classes(const preset *chosen, json_t *settings) {
     const sps_label_set *set = sps_label_set_named(chosen->name);
     json_t *names = json_array(), *ids = json_array();
@@ -78,9 +70,10 @@ static sps_status apply_preset(const char *name, const char *network, json_t *se
             return sps_invalid(err, "--preset: got %s, expected one of " PRESET_NAMES, name);
     if (!network && !chosen->for_caffe)
         return sps_invalid(err, "--preset %s is for ocnn-pytorch's models, not Caffe's", name);
-    json_t *networks = parse_quoted(chosen->by_network), *own = json_object_get(networks, network ? network : "");
+    json_t *networks = sps_json_quoted(chosen->by_network), *own = json_object_get(networks, network ? network : "");
     const bool failed =
-        !networks || json_object_update_new(settings, parse_quoted(network ? chosen->for_ocnn : chosen->for_caffe)) ||
+        !networks ||
+        json_object_update_new(settings, sps_json_quoted(network ? chosen->for_ocnn : chosen->for_caffe)) ||
         (own && json_object_update(settings, own)) || add_classes(chosen, settings);
     json_decref(networks);
     return SPS_ALLOCATED(!failed, err);

@@ -27,7 +27,7 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
     step->state = state;
     /* Straight after the pillars most taps are absent, and leaving those out beats Winograd. */
     state->uses_winograd = node->stencil.kernel == 3 && node->stencil.stride == 1 && node->stencil.pad == 1 &&
-                           !planner->steps[node->inputs[0]->index].background->is_zero;
+                           !node->at && !planner->steps[node->inputs[0]->index].background->is_zero;
     if (state->uses_winograd)
         return sps_winograd_prepare(&state->winograd, &((const sps_convolution *)node->params)->linear, step, planner,
                                     err);
@@ -56,7 +56,7 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
         sps_winograd_run(&state->winograd, inputs[0], out, context);
         return;
     }
-    const bool skip_absent = !state->pairs.one_tap_each && inputs[0]->background->is_zero;
+    const bool skip_absent = !state->pairs.one_tap_each && inputs[0]->background && inputs[0]->background->is_zero;
     const sps_grid_map map = {step->node->stencil, inputs[0], out, skip_absent};
     sps_pairs_run(&state->pairs, list_pairs, &map, NULL, out, context);
 }

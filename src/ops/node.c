@@ -12,8 +12,8 @@ const sps_operator *sps_operator_named(const char *name) {
     return NULL;
 }
 
-static const char *const KINDS[] = {"pillars",      "a grid", "candidates", "boxes",
-                                    "octree nodes", "voxels", "samples",    "queries"};
+static const char *const KINDS[] = {"pillars",       "a grid",       "candidates", "boxes",   "an anchor mask",
+                                    "sparse voxels", "octree nodes", "voxels",     "samples", "queries"};
 
 sps_status sps_check_input(const sps_node *node, int input, sps_value_kind kind, sps_dims *dims, const char *pattern,
                            sps_error *err) {
@@ -63,8 +63,10 @@ sps_status sps_set_rowwise_type(sps_node *node, int64_t channels, sps_error *err
                *on_grid = channels ? "height, width, ?" : "height, width, channels";
     sps_dims dims = {0};
     for (int i = 0; i < node->input_count; i++) {
-        SPS_TRY(sps_check_input(node, i, is_matrix ? first.kind : SPS_VALUE_GRID, &dims,
+        SPS_TRY(sps_check_input(node, i, is_matrix || first.layout ? first.kind : SPS_VALUE_GRID, &dims,
                                 is_matrix ? on_matrix : on_grid, err));
+        if (node->inputs[i]->type.layout != first.layout || node->inputs[i]->type.channels == 0)
+            return sps_invalid(err, "%s has no rows on the voxels of %s", node->inputs[i]->name, node->inputs[0]->name);
         if (node->inputs[i]->type.nodes.occupied != first.nodes.occupied)
             return sps_invalid(err, "of %s and %s, one is on all nodes and one on the occupied ones",
                                node->inputs[0]->name, node->inputs[i]->name);

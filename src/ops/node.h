@@ -12,7 +12,9 @@ enum { SPS_MAX_INPUTS = 8, SPS_MAX_CHANNELS = 4096 };
 /* Every operator. Each has a file of its name, here or in octree/, which defines sps_op_NAME and sps_cpu_NAME. */
 /* clang-format off */
 #define SPS_OPERATORS(X) \
-    X(pillarize) X(pillar_encoder) X(conv2d) X(upconv2d) X(select_anchors) X(decode_anchors) X(suppress) \
+    X(pillarize) X(pillar_encoder) X(conv2d) X(upconv2d) \
+    X(voxelize) X(stride_voxels) X(sparse_conv) X(flatten_voxels) \
+    X(anchor_mask) X(select_anchors) X(decode_anchors) X(decode_centers) X(suppress) X(limit_boxes) X(join_boxes) \
     X(batch_norm) X(relu) X(concat) X(add) X(maximum) X(dense) \
     X(octree_features) X(octree_input) X(octree_conv) X(octree_deconv) X(octree_depthwise) X(octree_group_norm) \
     X(octree_max_pool) X(octree_avg_pool) X(octree_unpool) X(octree_global_pool) X(octree_pad) X(octree_depad) \
@@ -23,7 +25,9 @@ typedef enum {
     SPS_VALUE_PILLARS,    /* sites; rows of points; items: the int at which each pillar's rows start */
     SPS_VALUE_GRID,       /* sites; one row for each */
     SPS_VALUE_CANDIDATES, /* items: sps_candidate by falling score; sites: their cells */
-    SPS_VALUE_BOXES,      /* items: sps_scored_box by falling score */
+    SPS_VALUE_BOXES,      /* items: sps_scored_box by falling score; channels: 2 if they have a velocity */
+    SPS_VALUE_MASK,       /* items: a bool for each anchor of each cell; sites: the cells with a live one */
+    SPS_VALUE_SPARSE,     /* one row for each voxel of a layout */
     /* Matrices, whose number of rows follows from a run's octree and queries. They have a row for each of: */
     SPS_VALUE_NODES,
     SPS_VALUE_VOXELS, /* all cells of a level, by sample, x, y and z */
@@ -35,11 +39,16 @@ static inline bool sps_is_matrix(sps_value_kind kind) {
     return kind >= SPS_VALUE_NODES;
 }
 
+typedef struct sps_node sps_node;
+
 typedef struct {
     sps_value_kind kind;
     int height, width, channels;
     int64_t max_rows, max_items;
     sps_nodes nodes;
+    /* Of sparse voxels: the cells along z, and the node whose sites and items (sps_column) say which are there. */
+    int depth;
+    sps_node *layout;
 } sps_value_type;
 
 /* What graph rewrites may rely on. */
@@ -47,10 +56,11 @@ enum {
     SPS_LINEAR = 1,             /* it can take in a batch norm and a ReLU */
     SPS_GIVES_EMPTY_ZEROS = 2,  /* it can leave out the rows of empty nodes where they are zero */
     SPS_TAKES_ABSENT_ZEROS = 4, /* its first input may lack those rows */
+    SPS_READS_POINTS = 8,
+    SPS_READS_AT_CANDIDATES = 16, /* of its first input, and nowhere else in the others */
 };
 
 typedef struct sps_operator sps_operator;
-typedef struct sps_node sps_node;
 
 /* A node has one output, and stands for it as the input of others. */
 struct sps_node {
@@ -60,6 +70,8 @@ struct sps_node {
     int input_count;
     /* If set, only the sites of this node are needed. Otherwise a grid is computed wherever its inputs reach. */
     sps_node *at;
+    int margin; /* and the cells this far around them */
+
     bool omits_empty; /* all that read it do without the rows of empty nodes */
     sps_stencil stencil;
     sps_value_type type;

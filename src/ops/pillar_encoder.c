@@ -9,14 +9,16 @@
 enum { MAX_LAYERS = 4, MAX_PARTS = 8, BLOCK_PILLARS = 256, CHUNK_ROWS = 96 };
 
 /* The parts that a point's description may have, and how many values each adds. */
-#define PARTS "xyz extra from_mean from_center distance"
-typedef enum { XYZ, EXTRA, FROM_MEAN, FROM_CENTER, DISTANCE } part;
+#define PARTS "xyz extra from_mean from_center distance z xy_from_center"
+typedef enum { XYZ, EXTRA, FROM_MEAN, FROM_CENTER, DISTANCE, Z, XY_FROM_CENTER } part;
 
 typedef struct {
     part parts[MAX_PARTS];
     int part_count;
     sps_linear layers[MAX_LAYERS];
     int layer_count;
+    bool padded;
+
 } encoder;
 
 typedef struct {
@@ -33,7 +35,7 @@ typedef struct {
 } encoder_job;
 
 static int part_size(part kind, int features) {
-    return kind == EXTRA ? features - 3 : kind == DISTANCE ? 1 : 3;
+    return kind == EXTRA ? features - 3 : kind == DISTANCE || kind == Z ? 1 : kind == XY_FROM_CENTER ? 2 : 3;
 }
 
 static sps_status read_parts(encoder *params, const json_t *settings, int features, int *size, sps_error *err) {
@@ -60,7 +62,11 @@ static sps_status read_layer(sps_linear *layer, int in, const json_t *settings, 
     *layer = (sps_linear){.in_stride = 1, .out_stride = in, .groups = 1, .taps = 1, .in = in, .relu = true};
     SPS_TRY(sps_json_int(settings, "channels", 1, SPS_MAX_CHANNELS / 2, &layer->out, err));
     sps_dims dims = SPS_DIMS({"out", layer->out}, {"features", in});
-    SPS_TRY(sps_node_weight(&source, "weight", &dims, "out, features", &layer->weights, err));
+    const char *name = json_string_value(json_object_get(source.weight_names, "weight"));
+    const sps_tensor *stored = name ? sps_weights_find(source.weights, name) : NULL;
+    const bool is_convolution = stored && stored->shape.rank == 3;
+    SPS_TRY(sps_node_weight(&source, "weight", &dims, is_convolution ? "out, features, 1" : "out, features",
+                            &layer->weights, err));
     SPS_TRY(sps_linear_read_bias(layer, &source, err));
     if (json_object_get(source.weight_names, "norm_scale")) {
         sps_affine norm;
@@ -77,6 +83,8 @@ static sps_status validate(sps_node *node, const sps_node_source *source, sps_er
     SPS_TRY(sps_check_input(node, 0, SPS_VALUE_PILLARS, NULL, "...", err));
     const sps_pillar_grid *grid = node->inputs[0]->params;
     SPS_TRY(read_parts(params, source->settings, grid->features, &in, err));
+    params->padded = true;
+    SPS_TRY(SPS_OPTIONAL(sps_json_bool, source->settings, "padded", &params->padded, err));
     SPS_TRY(sps_json_list(source->settings, "layers", 1, MAX_LAYERS, &layers, err));
     params->layer_count = (int)json_array_size(layers);
     for (int i = 0; i < params->layer_count; i++) {
@@ -112,9 +120,11 @@ static void describe_point(const encoder_job *job, const float *point, const flo
         else if (kind == EXTRA)
             for (int f = 3; f < job->grid->features; f++)
                 *row++ = point[f];
+        else if (kind == Z)
+            *row++ = point[2];
         else
-            for (int axis = 0; axis < 3; axis++)
-                *row++ = point[axis] - (kind == FROM_MEAN ? mean[axis] : kind == FROM_CENTER ? center[axis] : 0);
+            for (int axis = 0; axis < (kind == XY_FROM_CENTER ? 2 : 3); axis++)
+                *row++ = point[axis] - (kind == XYZ ? 0 : kind == FROM_MEAN ? mean[axis] : center[axis]);
     }
 }
 
@@ -132,7 +142,7 @@ static int describe_pillar(const encoder_job *job, int pillar, sps_cell cell, fl
         mean[axis] /= (float)count;
         center[axis] = (float)index[axis] * grid->size[axis] + (grid->size[axis] / 2 + grid->min[axis]);
     }
-    const int total = count + (count < grid->max_points);
+    const int total = count + (job->params->padded && count < grid->max_points);
     for (int i = 0; i < total; i++) {
         for (int c = 0; c < job->params->layers[0].in; c += SPS_ROW_ALIGN)
             memset(rows[i] + c, 0, SPS_ROW_ALIGN * sizeof(float));
@@ -173,7 +183,12 @@ static void encode(const encoder_job *job, int first, int count, const int *star
 
 static void run_block(void *context, int64_t first, int count, int worker) {
     const encoder_job *job = context;
-    const ptrdiff_t rows = job->state->rows, width = job->state->width;
+    const int *points = (const int *)job->pillars->items + first;
+    ptrdiff_t rows = 0; /* far fewer than planned for, where pillars have no cap */
+    for (int i = 0; i < count; i++)
+        rows = SPS_MAX(rows, SPS_MIN(CHUNK_ROWS + points[i + 1] - points[i] + 1, job->state->rows));
+    const ptrdiff_t width = job->state->width;
+
     float *buffers = job->run->worker_scratch[worker];
     float **in = (void *)(buffers + 2 * rows * width), **out = in + rows;
     for (ptrdiff_t row = 0; row < 2 * rows; row++)
@@ -194,5 +209,6 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     sps_parallel_blocks(context->threads, out->sites.count, BLOCK_PILLARS / 2, BLOCK_PILLARS, run_block, &job);
 }
 
-const sps_operator sps_op_pillar_encoder = {"pillar_encoder", "describe layers", "", 1, 1, sizeof(encoder), validate};
+const sps_operator sps_op_pillar_encoder = {"pillar_encoder", "describe layers padded", "", 1, 1, sizeof(encoder),
+                                            validate};
 const sps_implementation sps_cpu_pillar_encoder = {&sps_op_pillar_encoder, plan, run};

@@ -1,40 +1,20 @@
 /* The graph's source: reads the run's points into pillars. */
-#include <math.h>
-
 #include "ops/backend.h"
-
-enum { MAX_KEPT_POINTS = 1 << 27 };
-
-static sps_status read_geometry(sps_pillar_grid *grid, const json_t *settings, sps_error *err) {
-    double range[6], size[3];
-    int extents[2];
-    bool clip = false;
-    SPS_TRY(sps_json_numbers(json_object_get(settings, "range"), "range", 6, range, err));
-    SPS_TRY(sps_json_numbers(json_object_get(settings, "size"), "size", 3, size, err));
-    SPS_TRY(sps_json_bool(settings, "clip_to_range", &clip, err));
-    SPS_TRY(sps_pillar_extents(range, size, extents, err));
-    grid->width = extents[0];
-    grid->height = extents[1];
-    for (int axis = 0; axis < 3; axis++) {
-        grid->min[axis] = (float)range[axis];
-        grid->size[axis] = (float)size[axis];
-    }
-    for (int axis = 0; axis < 2; axis++)
-        grid->max[axis] = clip ? (float)range[axis + 3] : INFINITY;
-    return SPS_OK;
-}
+#include "ops/point_grid.h"
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
     sps_pillar_grid *grid = node->params;
-    SPS_TRY(read_geometry(grid, source->settings, err));
-    SPS_TRY(sps_json_int(source->settings, "features", 3, SPS_MAX_POINT_FEATURES, &grid->features, err));
-    SPS_TRY(sps_json_int(source->settings, "max_points", 1, SPS_MAX_PILLAR_POINTS, &grid->max_points, err));
+    bool any_height = false;
+    int overflow = SPS_SKIP_SURPLUS;
+    SPS_TRY(sps_read_point_grid(grid, source->settings, 1, err));
     SPS_TRY(sps_json_int(source->settings, "max_pillars", 1, INT32_MAX, &grid->max_pillars, err));
+    SPS_TRY(SPS_OPTIONAL(sps_json_choice, source->settings, "overflow", SPS_OVERFLOWS, &overflow, err));
+    SPS_TRY(SPS_OPTIONAL(sps_json_bool, source->settings, "reciprocal", &grid->multiplies, err));
+    SPS_TRY(SPS_OPTIONAL(sps_json_bool, source->settings, "any_height", &any_height, err));
+    grid->overflow = (sps_overflow)overflow;
+    grid->depth = !any_height;
     grid->max_pillars = SPS_MIN(grid->max_pillars, grid->height * grid->width);
-    const int64_t points = (int64_t)grid->max_pillars * grid->max_points;
-    if (points > MAX_KEPT_POINTS)
-        return sps_unsupported(err, "%d pillars of %d points pass the limit of %d points", grid->max_pillars,
-                               grid->max_points, MAX_KEPT_POINTS);
+    const int64_t points = SPS_MIN((int64_t)grid->max_pillars * grid->max_points, SPS_MAX_KEPT_POINTS);
     node->type =
         (sps_value_type){SPS_VALUE_PILLARS, grid->height, grid->width, grid->features, points, grid->max_pillars + 1};
     return SPS_OK;
@@ -60,6 +40,8 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
 }
 
 const sps_operator sps_op_pillarize = {
-    "pillarize", "range size clip_to_range features max_points max_pillars", "", 0, 0, sizeof(sps_pillar_grid),
-    validate};
+    "pillarize", SPS_POINT_GRID_SETTINGS " max_pillars overflow reciprocal any_height",
+    "",          0,
+    0,           sizeof(sps_pillar_grid),
+    validate,    SPS_READS_POINTS};
 const sps_implementation sps_cpu_pillarize = {&sps_op_pillarize, plan, run};

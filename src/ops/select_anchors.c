@@ -1,4 +1,4 @@
-/* From class logits to the best-scoring anchors. An anchor's score is the sigmoid of its largest logit. */
+/* From class logits to the best-scoring anchors; a heat map has one anchor a cell. A score is a logit's sigmoid. */
 #include <math.h>
 
 #include "base/parallel.h"
@@ -10,7 +10,10 @@ enum { SCREEN_BLOCK = 4096 };
 /* The best candidates so far, as a heap with the worst of them on top. */
 typedef struct {
     const sps_node *node;
-    const sps_value *logits;
+    const sps_anchor_selection *params;
+    const sps_value *logits, *mask;
+    int only; /* the class that is ranked, or -1 for all */
+
     const sps_kernels *kernels;
     float min_score, min_logit;
     bool *promising; /* for each stored row */
@@ -20,14 +23,27 @@ typedef struct {
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
     sps_anchor_selection *params = node->params;
-    int anchors = 0, keep = 0;
+    int anchors = 0, pick = SPS_PICK_BEST;
     double min_score = 0;
     SPS_TRY(sps_json_int(source->settings, "anchors", 1, SPS_MAX_ANCHORS_PER_CELL, &anchors, err));
-    SPS_TRY(sps_json_int(source->settings, "classes", 1, SPS_MAX_CHANNELS, &params->classes, err));
-    SPS_TRY(sps_json_int(source->settings, "keep", 1, SPS_MAX_CANDIDATES, &keep, err));
+    SPS_TRY(sps_json_int(source->settings, "classes", 1, SPS_MAX_CLASSES, &params->classes, err));
+    SPS_TRY(sps_json_int(source->settings, "keep", 1, SPS_MAX_CANDIDATES, &params->keep, err));
+    SPS_TRY(SPS_OPTIONAL(sps_json_choice, source->settings, "pick", SPS_PICKS, &pick, err));
+    params->pick = (sps_pick)pick;
+    for (int i = 0; i < params->classes; i++)
+        params->labels[i] = i;
+    SPS_TRY(SPS_OPTIONAL(sps_json_ints, source->settings, "labels", params->classes, 0, SPS_MAX_CLASSES - 1,
+                         params->labels, err));
     SPS_TRY(sps_json_number(source->settings, "min_score", 0, 1, &min_score, err));
     sps_dims dims = SPS_DIMS({"anchors", anchors}, {"classes", params->classes});
-    SPS_TRY(sps_check_input(node, 0, SPS_VALUE_GRID, &dims, "?, ?, anchors * classes", err));
+    SPS_TRY(sps_check_input(node, 0, SPS_VALUE_GRID, &dims, "height, width, anchors * classes", err));
+    if (node->input_count == 2) {
+        SPS_TRY(sps_check_input(node, 1, SPS_VALUE_MASK, &dims, "height, width, anchors", err));
+        node->at = node->inputs[1]; /* so that the mask is known before the network runs */
+    }
+    const int keep = params->keep * (pick >= SPS_PICK_ALL_OF_BEST ? params->classes : 1);
+    if (keep > SPS_MAX_CANDIDATES)
+        return sps_unsupported(err, "keeps %d candidates in all; the limit is %d", keep, SPS_MAX_CANDIDATES);
     params->min_score = (float)min_score;
     const sps_value_type grid = node->inputs[0]->type;
     node->type = (sps_value_type){SPS_VALUE_CANDIDATES, grid.height, grid.width, anchors, .max_items = keep};
@@ -47,7 +63,8 @@ static float logit_bound(float score) {
 }
 
 static bool is_better(sps_candidate a, sps_candidate b) {
-    return a.score > b.score || (a.score == b.score && a.anchor < b.anchor);
+    return a.score > b.score ||
+           (a.score == b.score && (a.anchor < b.anchor || (a.anchor == b.anchor && a.label < b.label)));
 }
 
 static void replace_worst(sps_candidate *heap, int count, sps_candidate candidate) {
@@ -61,12 +78,24 @@ static void replace_worst(sps_candidate *heap, int count, sps_candidate candidat
     heap[at] = candidate;
 }
 
-static void offer(selection *best, sps_candidate candidate) {
-    if (best->count < best->node->type.max_items) {
-        int at = best->count++;
-        for (; at > 0 && is_better(best->heap[(at - 1) / 2], candidate); at = (at - 1) / 2)
-            best->heap[at] = best->heap[(at - 1) / 2];
-        best->heap[at] = candidate;
+static void push(sps_candidate *heap, int at, sps_candidate candidate) {
+    for (; at > 0 && is_better(heap[(at - 1) / 2], candidate); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = candidate;
+}
+
+static float score_of(float logit) {
+    return 1 / (1 + expf(-logit));
+}
+
+static void offer(selection *best, float logit, int label, int anchor) {
+    if (logit < best->min_logit)
+        return;
+    const sps_candidate candidate = {score_of(logit), label, anchor};
+    if (!(candidate.score >= best->min_score))
+        return;
+    if (best->count < best->params->keep) {
+        push(best->heap, best->count++, candidate);
     } else if (is_better(candidate, best->heap[0])) {
         replace_worst(best->heap, best->count, candidate);
         best->min_logit = logit_bound(best->heap[0].score);
@@ -75,16 +104,19 @@ static void offer(selection *best, sps_candidate candidate) {
 
 static void offer_cell(selection *best, int y, int x, const float *logits) {
     const sps_value_type type = best->node->type;
-    const int classes = ((const sps_anchor_selection *)best->node->params)->classes;
-    for (int anchor = 0; anchor < type.channels; anchor++, logits += classes) {
-        int label = 0;
-        for (int other = 1; other < classes; other++)
-            label = logits[other] > logits[label] ? other : label;
-        if (logits[label] < best->min_logit)
+    const int classes = best->params->classes, first = (y * type.width + x) * type.channels;
+    for (int anchor = first; anchor < first + type.channels; anchor++, logits += classes) {
+        if (best->mask && !((const bool *)best->mask->items)[anchor])
             continue;
-        const float score = 1 / (1 + expf(-logits[label]));
-        if (score >= best->min_score)
-            offer(best, (sps_candidate){score, label, (y * type.width + x) * type.channels + anchor});
+        if (best->params->pick == SPS_PICK_EACH) {
+            for (int label = 0; label < classes; label++)
+                offer(best, logits[label], label, anchor);
+            continue;
+        }
+        int label = SPS_MAX(best->only, 0);
+        for (int other = 1; other < classes && best->only < 0; other++)
+            label = logits[other] > logits[label] ? other : label;
+        offer(best, logits[label], label, anchor);
     }
 }
 
@@ -99,9 +131,8 @@ static void screen_rows(void *context, int64_t first, int count, int worker) {
         best->promising[row] = is_promising(best, sps_value_row(best->logits, row));
 }
 
-static void offer_stored(selection *best, int threads) {
+static void offer_stored(selection *best) {
     const sps_sites *sites = &best->logits->sites;
-    sps_parallel_blocks(threads, sites->count, SCREEN_BLOCK / 2, SCREEN_BLOCK, screen_rows, best);
     for (int row = 0; row < sites->count; row++) {
         if (best->promising[row] && is_promising(best, sps_value_row(best->logits, row))) { /* the bound rises */
             sps_cell cell;
@@ -125,30 +156,72 @@ static void offer_background(selection *best) {
                 offer_cell(best, y, x, sps_background_row(background, y, x));
 }
 
+/* Gives the number of candidates after each has been joined by its anchor's other classes that pass. */
+static int add_other_classes(const selection *best) {
+    const sps_value_type type = best->node->type;
+    int count = best->count;
+    for (int i = 0; i < best->count; i++) {
+        const sps_candidate found = best->heap[i];
+        const int cell = found.anchor / type.channels;
+        const float *logits = sps_grid_row(best->logits, cell / type.width, cell % type.width) +
+                              (ptrdiff_t)(found.anchor % type.channels) * best->params->classes;
+        for (int label = 0; label < best->params->classes; label++)
+            if (label != found.label && score_of(logits[label]) >= best->min_score)
+                best->heap[count++] = (sps_candidate){score_of(logits[label]), label, found.anchor};
+    }
+    return count;
+}
+
+static int gather(selection start, int threads) {
+    const bool by_class = start.params->pick == SPS_PICK_PER_CLASS;
+    int count = 0;
+    sps_parallel_blocks(threads, start.logits->sites.count, SCREEN_BLOCK / 2, SCREEN_BLOCK, screen_rows, &start);
+    for (int round = 0; round < (by_class ? start.params->classes : 1); round++) {
+        selection best = start;
+        best.only = by_class ? round : -1;
+        best.heap += count;
+        offer_stored(&best);
+        offer_background(&best);
+        count += start.params->pick == SPS_PICK_ALL_OF_BEST ? add_other_classes(&best) : best.count;
+    }
+    return count;
+}
+
+static void sort(sps_candidate *candidates, int count) {
+    for (int i = 1; i < count; i++)
+        push(candidates, i, candidates[i]);
+    while (count-- > 0) {
+        const sps_candidate worst = candidates[0];
+        replace_worst(candidates, count, candidates[count]);
+        candidates[count] = worst;
+    }
+}
+
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
     const sps_anchor_selection *params = step->node->params;
     const float min_score = isnan(context->min_score) ? params->min_score : context->min_score;
-
-    selection best = {
-        step->node, inputs[0], context->kernels, min_score, logit_bound(min_score), context->shared_scratch,
-        out->items, 0};
-    if (context->pillars > 0) { /* a scan without points has no boxes, whatever the background scores */
-        offer_stored(&best, context->threads);
-        offer_background(&best);
-    }
-    out->item_count = best.count;
+    sps_candidate *candidates = out->items;
+    const selection start = {.node = step->node,
+                             .params = params,
+                             .logits = inputs[0],
+                             .mask = inputs[1],
+                             .kernels = context->kernels,
+                             .min_score = min_score,
+                             .min_logit = logit_bound(min_score),
+                             .promising = context->shared_scratch,
+                             .heap = candidates};
+    /* A scan without points has no boxes, whatever the background scores. */
+    out->item_count = context->pillars > 0 ? gather(start, context->threads) : 0;
+    sort(candidates, out->item_count);
     sps_sites_clear(&out->sites);
-    while (best.count > 0) {
-        const sps_candidate worst = best.heap[0];
-        best.count--;
-        replace_worst(best.heap, best.count, best.heap[best.count]);
-        best.heap[best.count] = worst;
-        const int cell = worst.anchor / step->node->type.channels;
+    for (int i = 0; i < out->item_count; i++) {
+        const int cell = candidates[i].anchor / step->node->type.channels;
+        candidates[i].label = params->labels[candidates[i].label];
         sps_sites_add(&out->sites, cell / out->sites.width, cell % out->sites.width);
     }
     sps_sites_number(&out->sites);
 }
 
 const sps_operator sps_op_select_anchors = {
-    "select_anchors", "anchors classes keep min_score", "", 1, 1, sizeof(sps_anchor_selection), validate};
+    "select_anchors", "anchors classes keep min_score pick labels", "", 1, 2, sizeof(sps_anchor_selection), validate};
 const sps_implementation sps_cpu_select_anchors = {&sps_op_select_anchors, plan, run};

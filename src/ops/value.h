@@ -13,7 +13,7 @@ typedef struct {
     bool is_zero;
 } sps_background;
 
-typedef struct {
+typedef struct sps_value {
     sps_sites sites;
     float *rows;
     int width; /* floats from one row to the next */
@@ -23,6 +23,7 @@ typedef struct {
     /* Of a matrix, which has no sites. If it has rows for fewer nodes than its type says, the others are zero. */
     int row_count;
     sps_nodes nodes;
+    const struct sps_value *layout; /* of sparse voxels, which have a row count too */
 } sps_value;
 
 typedef struct {
@@ -34,6 +35,7 @@ typedef struct {
 typedef struct {
     float center[3], size[3], yaw, score;
     int label;
+    float velocity[2];
 } sps_scored_box;
 
 static inline float *sps_value_row(const sps_value *value, int64_t row) {

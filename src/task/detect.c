@@ -27,6 +27,7 @@ static sps_box public_box(const sps_scored_box *found, const sps_task_settings *
         .center = {found->center[0], found->center[1], found->center[2]},
         .size = {found->size[0], found->size[1], found->size[2]},
         .yaw = sps_wrap_angle(found->yaw),
+        .velocity = {found->velocity[0], found->velocity[1]},
     };
     if (mounting) {
         const sps_transform to_input = sps_transform_inverse(mounting);
@@ -34,6 +35,9 @@ static sps_box public_box(const sps_scored_box *found, const sps_task_settings *
         const sps_transform pose = sps_transform_chain(&heading, &to_input);
         sps_transform_point(&to_input, box.center, box.center);
         sps_transform_angles(&pose, &box.roll, &box.pitch, &box.yaw);
+        for (int axis = 0; axis < 2; axis++)
+            box.velocity[axis] =
+                to_input.matrix[axis][0] * found->velocity[0] + to_input.matrix[axis][1] * found->velocity[1];
     }
     return box;
 }
@@ -60,7 +64,8 @@ sps_status sps_detect(sps_runner *runner, const sps_cloud *cloud, const sps_dete
         runner->boxes[i] = public_box((const sps_scored_box *)output->items + i, &plan->task, options.mounting);
     source.dropped.out_of_range = runner->run.out_of_range;
     source.dropped.over_capacity = runner->run.over_capacity;
-    *detections = (sps_detections){runner->boxes,    output->item_count, cloud->count,        source.dropped,
-                                   source.intensity, source.clamped,     sps_now_ms() - start};
+    *detections = (sps_detections){
+        runner->boxes,    output->item_count, cloud->count,         source.dropped,
+        source.intensity, source.clamped,     sps_now_ms() - start, sps_graph_output(&plan->graph)->type.channels > 0};
     return SPS_OK;
 }

@@ -75,7 +75,8 @@ typedef struct {
 
 /* KITTI's grid. Each point's intensity is its position in the input. */
 static pillars sort_points(float (*xyz)[3], int count, int max_pillars) {
-    const sps_pillar_grid grid = {{0, -39.68F, -3}, {0.16F, 0.16F, 4}, {69.12F, 39.68F}, 496, 432, 4, 32, max_pillars};
+    const sps_pillar_grid grid = {
+        {0, -39.68F, -3}, {0.16F, 0.16F, 4}, {-99, -99, -99}, {69.12F, 39.68F, 99}, 496, 432, 4, 32, max_pillars, 1};
     sps_arena arena = {0};
     sps_sites sites = random_sites(grid.height, grid.width, 0, &arena);
     sps_point_batch batch = {.count = count};
@@ -126,10 +127,10 @@ TEST(the_first_points_and_pillars_win) {
 }
 
 TEST(grid_sizes_are_rounded) {
-    int extents[2];
-    assert_ok(sps_pillar_extents((double[]){-74.88, 0, -2, 74.88, 32, 4}, (double[]){0.32, 0.32, 6}, extents, &err));
+    int extents[3];
+    assert_ok(sps_grid_extents((double[]){-74.88, 0, -2, 74.88, 32, 4}, (double[]){0.32, 0.32, 6}, 1, extents, &err));
     assert_int_equal(extents[0], 468);
-    assert_refused(sps_pillar_extents((double[]){0, 0, -2, 1, 1, 4}, (double[]){1, 1, 2}, extents, &err),
+    assert_refused(sps_grid_extents((double[]){0, 0, -2, 1, 1, 4}, (double[]){1, 1, 2}, 1, extents, &err),
                    "z from -2 to 4 into 3 cells");
 }
 

@@ -24,11 +24,12 @@ static json_t *triple_json(const double *values) {
     return json_pack("[fff]", rounded(values[0]), rounded(values[1]), rounded(values[2]));
 }
 
-static json_t *box_json(const sps_box *box, bool tilted) {
-    return json_pack("{ss sf so so sf so* so*}", "label", box->label, "score", nearbyint(box->score * 1e6) / 1e6,
+static json_t *box_json(const sps_box *box, bool tilted, bool moves) {
+    return json_pack("{ss sf so so sf so* so* so*}", "label", box->label, "score", nearbyint(box->score * 1e6) / 1e6,
                      "center", triple_json(box->center), "size", triple_json(box->size), "yaw", rounded(box->yaw),
                      "pitch", tilted ? json_real(rounded(box->pitch)) : NULL, "roll",
-                     tilted ? json_real(rounded(box->roll)) : NULL);
+                     tilted ? json_real(rounded(box->roll)) : NULL, "velocity",
+                     moves ? json_pack("[ff]", rounded(box->velocity[0]), rounded(box->velocity[1])) : NULL);
 }
 
 json_t *sps_origin_json(const sps_result *result) {
@@ -47,7 +48,7 @@ bool sps_print_jsonl(FILE *stream, const sps_result *result) {
     json_t *boxes = json_array();
     int failed = 0;
     for (int i = 0; i < found->count; i++)
-        failed |= json_array_append_new(boxes, box_json(&found->boxes[i], tilted));
+        failed |= json_array_append_new(boxes, box_json(&found->boxes[i], tilted, found->has_velocity));
     json_t *line = sps_origin_json(result),
            *rest = json_pack(
                "{sI s{sI sI sI sI sI} ss* so sI sf so}", "points", (json_int_t)found->points, "dropped", "non_finite",
@@ -111,8 +112,8 @@ bool sps_print_table(FILE *stream, const sps_result *result) {
         width = (int)fmax(width, (double)strlen(found->boxes[i].label));
     print_summary(stream, result);
     if (found->count)
-        fprintf(stream, "  %-*s  score        x        y        z  length   width  height     yaw%s\n", width, "label",
-                tilted ? "   pitch    roll" : "");
+        fprintf(stream, "  %-*s  score        x        y        z  length   width  height     yaw%s%s\n", width,
+                "label", tilted ? "   pitch    roll" : "", found->has_velocity ? "      vx      vy" : "");
     for (int i = 0; i < found->count; i++) {
         const sps_box *box = &found->boxes[i];
         fputs("  ", stream);
@@ -121,12 +122,15 @@ bool sps_print_table(FILE *stream, const sps_result *result) {
                 box->center[2], box->size[0], box->size[1], box->size[2], box->yaw);
         if (tilted)
             fprintf(stream, " %7.2f %7.2f", box->pitch, box->roll);
+        if (found->has_velocity)
+            fprintf(stream, " %7.2f %7.2f", box->velocity[0], box->velocity[1]);
         putc('\n', stream);
     }
     return true;
 }
 
-const char SPS_CSV_HEADER[] = "source,frame,stamp_ns,frame_id,label,score,x,y,z,length,width,height,yaw,pitch,roll\n";
+const char SPS_CSV_HEADER[] =
+    "source,frame,stamp_ns,frame_id,label,score,x,y,z,length,width,height,yaw,pitch,roll,vx,vy\n";
 
 /* A spreadsheet would run a cell that starts like a formula; an apostrophe makes it text. */
 static void print_csv_text(FILE *stream, const char *text) {
@@ -148,9 +152,13 @@ bool sps_print_csv(FILE *stream, const sps_result *result) {
             fputs(",,", stream);
         print_csv_text(stream, frame->topic ? frame->frame_id : "");
         print_csv_text(stream, box->label);
-        fprintf(stream, "%.6f,%.5f,%.5f,%.5f,%.5f,%.5f,%.5f,%.5f,%.5f,%.5f\n", box->score, box->center[0],
+        fprintf(stream, "%.6f,%.5f,%.5f,%.5f,%.5f,%.5f,%.5f,%.5f,%.5f,%.5f,", box->score, box->center[0],
                 box->center[1], box->center[2], box->size[0], box->size[1], box->size[2], box->yaw, rounded(box->pitch),
                 rounded(box->roll));
+        if (result->found.has_velocity)
+            fprintf(stream, "%.5f,%.5f\n", box->velocity[0], box->velocity[1]);
+        else
+            fputs(",\n", stream);
     }
     return true;
 }

@@ -17,9 +17,10 @@ INLINE void sum_row(const sps_thin_layer *layer, const int32_t *sources, sps_thi
             UNROLL
             for (int k = 0; k < SPS_THIN_STEP; k++) {
                 const vec value = vec_splat(*in++);
+                vec *own = sums + (ptrdiff_t)(k % ways) * vecs;
                 UNROLL
-                for (int sum = k % ways * vecs; sum < (k % ways + 1) * vecs; sum++, weights += LANES)
-                    sums[sum] = vec_fma(value, vec_load(weights), sums[sum]);
+                for (int i = 0; i < vecs; i++, weights += LANES)
+                    own[i] = vec_fma(value, vec_load(weights), own[i]);
             }
         }
     }

@@ -1,4 +1,4 @@
-#include "import/openpcdet_config.h"
+#include "import/detectors/openpcdet_config.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* OpenPCDet's YAML, with each _BASE_CONFIG_ merged in. */
-#ifndef SPS_IMPORT_OPENPCDET_CONFIG_H
-#define SPS_IMPORT_OPENPCDET_CONFIG_H
+#ifndef SPS_IMPORT_DETECTORS_OPENPCDET_CONFIG_H
+#define SPS_IMPORT_DETECTORS_OPENPCDET_CONFIG_H
 
 #include "base/json.h"
 
