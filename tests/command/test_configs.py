@@ -52,7 +52,6 @@ def test_boxes_equal_the_oracles(tmp_path, name):
         *((f"{section}.FORKED", 1) for section in ("MODEL", "MODEL.VFE", "MODEL.MAP_TO_BEV", BACKBONE, HEAD, NMS)),
         *((f"{section}.FORKED", 1) for section in (f"{ANCHORS}.1", "MODEL.POST_PROCESSING", VOXELS)),
         (f"{HEAD}.TARGET_ASSIGNER_CONFIG.BOX_CODER", "PreviousResidualDecoder"),
-        (f"{HEAD}.TARGET_ASSIGNER_CONFIG.BOX_CODER_CONFIG", {"encode_angle_by_sincos": True}),
         (f"{HEAD}.NAME", "PointHeadBox"),
         (f"{NMS}.NMS_TYPE", "nms_normal_gpu"),
         (f"{NMS}.MULTI_CLASSES_NMS", True),
@@ -69,12 +68,24 @@ def test_boxes_equal_the_oracles(tmp_path, name):
         (f"{BACKBONE}.LAYER_STRIDES", [2]),
         (f"{ANCHORS}.0.feature_map_stride", 4),
         (f"{ANCHORS}.1.feature_map_stride", 4),
-        ("DATA_CONFIG.POINT_CLOUD_RANGE", [-4, -8, -3, 20.5, 8, 1]),
     ],
 )
 def test_settings_are_refused_by_name(case, path, value):
     case.change({path: value})
     case.assert_refused("net.yaml", path.split(".")[-1])
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        (f"{HEAD}.TARGET_ASSIGNER_CONFIG.BOX_CODER_CONFIG", {"code_size": 8}, "code_size"),
+        (f"{HEAD}.TARGET_ASSIGNER_CONFIG.BOX_CODER_CONFIG", {"encode_angle_by_sincos": True}, "conv_box.weight"),
+        ("DATA_CONFIG.POINT_CLOUD_RANGE", [-4, -8, -3, 20.5, 8, 1], "98 cells along x"),
+    ],
+)
+def test_sizes_that_do_not_fit(case, path, value, cause):
+    case.change({path: value})
+    case.assert_refused("net.yaml", cause)
 
 
 @pytest.mark.parametrize(
