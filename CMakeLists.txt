@@ -26,7 +26,7 @@ function(sparsight_sources result)
 endfunction()
 
 sparsight_sources(runtime src/base src/tensor src/kernels src/geometry src/geometry/octree src/ops src/ops/drivers
-                  src/ops/octree src/ops/voxels src/graph src/task src/task/shapes)
+                  src/ops/grids src/ops/octree src/ops/voxels src/graph src/task src/task/shapes)
 add_library(sparsight STATIC ${runtime})
 add_library(sparsight::sparsight ALIAS sparsight)
 target_include_directories(sparsight PUBLIC include PRIVATE src)
@@ -37,7 +37,7 @@ if(NOT SPARSIGHT_RUNTIME_ONLY)
     pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET yaml-0.1 libzip liblzf libzstd liblz4 libdeflate sqlite3
                       libprotobuf-c)
     sparsight_sources(formats src/io src/io/formats src/io/octree src/io/recordings src/io/results src/io/writers
-                      src/import src/import/detectors)
+                      src/import src/import/detectors src/import/onnx)
     target_sources(sparsight PRIVATE ${formats})
     target_link_libraries(sparsight PRIVATE PkgConfig::FORMATS ${CMAKE_DL_LIBS})
 

@@ -6,7 +6,8 @@
 int open_model(const arguments *args, sps_model **model) {
     if (!args->values[OPT_MODEL])
         return usage_error(args, "--model is needed");
-    const sps_import_options files = {args->values[OPT_MODEL], args->values[OPT_CONFIG], args->values[OPT_PRESET]};
+    const sps_import_options files = {args->values[OPT_MODEL], args->values[OPT_CONFIG], args->values[OPT_PRESET],
+                                      args->second_model};
     sps_error err;
     return sps_model_import(&files, model, &err) == SPS_OK ? EXIT_SUCCESS : failure(&err);
 }
@@ -35,7 +36,9 @@ int open_engine(const arguments *args, sps_task task, engine *opened) {
                                            "the C API"};
     if (sps_plan_task(opened->plan) == task)
         return EXIT_SUCCESS;
-    invalid(&err, "%s: is a model for %s", args->values[OPT_MODEL], COMMANDS[sps_plan_task(opened->plan)]);
+    const bool may_detect = task == SPS_TASK_DETECT && sps_plan_task(opened->plan) == SPS_TASK_NONE;
+    invalid(&err, "%s: is a model for %s%s", args->values[OPT_MODEL], COMMANDS[sps_plan_task(opened->plan)],
+            may_detect ? "; a detector in ONNX needs --preset or --config" : "");
     return failure(&err);
 }
 

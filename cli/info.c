@@ -70,7 +70,8 @@ static void print_table(json_t *description) {
 }
 
 static bool is_model(const arguments *args, const char *path) {
-    static const char *const SUFFIXES[] = {".pth", ".pt", ".ckpt", ".safetensors", ".tar", ".caffemodel"};
+    static const char *const SUFFIXES[] = {".pth", ".pt",         ".ckpt", ".safetensors",
+                                           ".tar", ".caffemodel", ".onnx", ".tckpt"};
     bool named_so = args->values[OPT_CONFIG] || args->values[OPT_PRESET];
     for (size_t i = 0; i < sizeof SUFFIXES / sizeof *SUFFIXES; i++)
         named_so |= ends_with(path, SUFFIXES[i]);

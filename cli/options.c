@@ -10,7 +10,8 @@ static const struct {
     const char *name, *value, *help;
 } OPTIONS[OPTION_COUNT] = {
     [OPT_HELP] = {"help", NULL, "show this help"},
-    [OPT_MODEL] = {"model", "FILE", "a Sparsight model, a PyTorch checkpoint, safetensors weights or a .caffemodel"},
+    [OPT_MODEL] = {"model", "FILE",
+                   "a Sparsight model, a checkpoint, a .caffemodel or ONNX; twice for a pair of ONNX files"},
     [OPT_CONFIG] = {"config", "FILE", "the config that the weights were trained with, or changes to a preset"},
     [OPT_PRESET] = {"preset", "NAME", "the settings of a stock model, such as second-car or modelnet40"},
     [OPT_PRECISION] = {"precision", "NAME", "fp32"},
@@ -90,8 +91,13 @@ int run_command(const command *chosen, int argc, char **argv) {
             return usage_error(&args, code == ':' ? "%s needs a value" : "unknown option %s", argv[optind - 1]);
         if (optarg && !*optarg)
             return usage_error(&args, "--%s is empty", OPTIONS[code - FIRST_CODE].name);
+        if (code == FIRST_CODE + OPT_MODEL && args.values[OPT_MODEL] && !args.second_model) {
+            args.second_model = optarg;
+            continue;
+        }
         if (args.values[code - FIRST_CODE])
-            return usage_error(&args, "--%s is given twice", OPTIONS[code - FIRST_CODE].name);
+            return usage_error(&args, "--%s is given %s", OPTIONS[code - FIRST_CODE].name,
+                               code == FIRST_CODE + OPT_MODEL ? "three times" : "twice");
         args.values[code - FIRST_CODE] = optarg ? optarg : "";
     }
     args.inputs = argv + optind;

@@ -56,6 +56,7 @@ typedef struct command command;
 typedef struct {
     const command *command;
     const char *values[OPTION_COUNT]; /* NULL if not given; "" for a flag */
+    const char *second_model;
     char **inputs;
     int input_count;
 } arguments;

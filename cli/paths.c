@@ -59,7 +59,7 @@ bool overwrites_input(const arguments *args, const sps_inputs *inputs, const cha
     struct stat target;
     if (!out || stat(out, &target) != 0 || !(S_ISREG(target.st_mode) || S_ISDIR(target.st_mode)))
         return false;
-    bool same = false;
+    bool same = is_file(args->second_model, &target);
     for (size_t i = 0; i < sizeof READ / sizeof *READ; i++)
         same |= is_file(args->values[READ[i]], &target);
     for (size_t i = 0; inputs && i < inputs->count; i++) {

@@ -7,9 +7,10 @@
 SPS_BEGIN_DECLS
 
 typedef struct {
-    const char *weights; /* a PyTorch checkpoint, a safetensors file, a .caffemodel or a Sparsight model file */
-    const char *config;  /* OpenPCDet's YAML, ocnn's, or the settings of docs/octree-models.md; may be NULL */
-    const char *preset;  /* the settings of a stock octree project; may be NULL */
+    const char *weights; /* a PyTorch checkpoint, a safetensors file, ONNX, a .caffemodel or a Sparsight model file */
+    const char *config;  /* the framework's, or the settings of docs/models.md or docs/octree-models.md; may be NULL */
+    const char *preset;  /* the settings of a stock model; may be NULL */
+    const char *second_file; /* of a detector that is split into two ONNX files; else NULL */
 } sps_import_options;
 
 /* Executes nothing that the files contain. */

@@ -23,6 +23,10 @@ sps_status sps_prepare_cells(sps_runner *runner, sps_error *err) {
         const sps_value_type type = graph->nodes[i]->type;
         if (is_narrowed(runner, graph->nodes[i]))
             SPS_TRY(sps_sites_create(&runner->needed[i], type.height, type.width, &runner->arena, err));
+        for (int y = 0; type.is_dense && y < type.height; y++)
+            sps_bits_fill(sps_sites_line(&runner->values[i].sites, y), 0, type.width);
+        if (type.is_dense)
+            sps_sites_number(&runner->values[i].sites);
     }
     return SPS_OK;
 }
@@ -48,6 +52,8 @@ void sps_find_needed_cells(const sps_runner *runner) {
 
 void sps_find_sites(const sps_runner *runner, const sps_node *node) {
     sps_sites *sites = &runner->values[node->index].sites;
+    if (node->type.is_dense)
+        return;
     sps_sites_clear(sites);
     if (node->at)
         sps_stencil_reach(sps_stencil_around(node->margin), &runner->values[node->at->index].sites, sites);

@@ -27,8 +27,10 @@ static sps_status parse_node(const sps_graph *graph, sps_node *node, const json_
     if (!node->op)
         return sps_unsupported(err, "the operator %s is not implemented", op);
     if (graph->count > 0 && node->op->max_inputs == 0 &&
-        (node->op->traits | graph->nodes[0]->op->traits) & SPS_READS_POINTS)
-        return sps_invalid(err, "the first node, and no other, must read the points");
+        ((node->op->traits | graph->nodes[0]->op->traits) & SPS_READS_POINTS ||
+         (node->op == &sps_op_grid_input) != (graph->nodes[0]->op == &sps_op_grid_input)))
+        return sps_invalid(err,
+                           "the first node, and no other, must read the points; and tensors go with no other source");
     const sps_node_source source = {json_object_get(description, "settings"), json_object_get(description, "weights"),
                                     weights, graph->arena};
     SPS_TRY(sps_json_only_keys(source.settings, node->op->settings, err));

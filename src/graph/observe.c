@@ -111,6 +111,7 @@ sps_status sps_observe(const sps_node *node, const sps_value *value, sps_stage_o
     case SPS_VALUE_CANDIDATES: status = show_candidates(value, &arena, &shown, err); break;
     case SPS_VALUE_BOXES: status = show_boxes(value, &arena, &shown, err); break;
     case SPS_VALUE_SPARSE: status = show_voxels(node->type, value, &arena, &shown, err); break;
+    case SPS_VALUE_TENSORS: return SPS_OK;
     case SPS_VALUE_MASK:
         shown =
             sps_tensor_view(value->items, SPS_U8, SPS_SHAPE(node->type.height, node->type.width, node->type.channels));

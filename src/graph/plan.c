@@ -11,7 +11,7 @@ static sps_status plan_step(sps_step *step, const sps_backend *backend, const sp
     SPS_TRY(sps_backend_find(backend, step->node->op, &step->implementation, err));
     if (step->implementation->plan)
         SPS_TRY(step->implementation->plan(step, planner, err));
-    if (step->node->type.kind == SPS_VALUE_GRID && !step->node->at)
+    if (step->node->type.kind == SPS_VALUE_GRID && !step->node->at && !step->node->type.is_dense)
         SPS_TRY(sps_compute_background(step, planner, err));
     return SPS_OK;
 }

@@ -126,7 +126,8 @@ static sps_status restrict_to_candidates(const sps_graph *graph, sps_node *node,
 static sps_linear *as_projection(const sps_node *node) {
     sps_convolution *convolution = as_convolution(node);
     const bool is_whole_grid = node->type.kind == SPS_VALUE_GRID && !node->at;
-    return convolution && is_whole_grid && is_pointwise(node->stencil) && !convolution->projection
+    return convolution && is_whole_grid && is_pointwise(node->stencil) && convolution->linear.groups == 1 &&
+                   !convolution->projection
                ? &convolution->linear
                : NULL;
 }
@@ -163,7 +164,8 @@ static sps_status fuse_projection(const sps_graph *graph, sps_node *node, sps_er
     const sps_linear *projection = as_projection(node);
     const sps_node *input = private_input(graph, node);
     sps_convolution *convolution = input ? as_convolution(input) : NULL;
-    if (projection && convolution && !convolution->projection && sps_reads_one_cell(input->stencil)) {
+    if (projection && convolution && convolution->linear.groups == 1 && !convolution->projection &&
+        sps_reads_one_cell(input->stencil)) {
         convolution->projection = projection;
         absorb_input(node);
     }

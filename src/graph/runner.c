@@ -19,6 +19,7 @@ static sps_status create_value(sps_value *value, const sps_step *step, sps_arena
     const sps_value_type type = step->node->type;
     value->width = sps_type_width(type);
     value->background = step->background;
+    value->is_dense = type.is_dense;
     if (type.layout && type.layout != step->node)
         return SPS_OK;
     SPS_TRY(sps_sites_create(&value->sites, type.height, type.width, arena, err));
@@ -120,7 +121,10 @@ sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, 
         const sps_value *inputs[SPS_MAX_INPUTS] = {0};
         for (int i = 0; i < node->input_count; i++)
             inputs[i] = &runner->values[node->inputs[i]->index];
+        if (node->op == &sps_op_grid_input)
+            SPS_TRY(step->implementation->accept(step, &runner->run, out, err));
         if (node->type.kind == SPS_VALUE_GRID)
+
             sps_find_sites(runner, node);
         else if (node->type.layout && node->type.layout != node)
             out->row_count = out->layout->item_count;

@@ -20,6 +20,8 @@ static sps_status copy_names(const json_t *object, const char *key, int min, int
 
 static sps_status check_detector(const sps_task_settings *task, const sps_graph *graph, sps_error *err) {
     const sps_node *output = sps_graph_output(graph);
+    if (!(graph->nodes[0]->op->traits & SPS_READS_POINTS))
+        return sps_invalid(err, "the first node, %s, reads no points", graph->nodes[0]->name);
     if (output->type.kind != SPS_VALUE_BOXES)
         return sps_invalid(err, "the last node, %s, gives no boxes", output->name);
     sps_dims dims = SPS_DIMS({"features", graph->nodes[0]->type.channels});
@@ -75,7 +77,8 @@ sps_status sps_task_settings_parse(sps_task_settings *task, const json_t *descri
     json_t *settings = NULL;
     int type = SPS_TASK_NONE;
     *task = (sps_task_settings){SPS_TASK_NONE};
-    if (!json_object_get(description, "task") && sps_is_matrix(sps_graph_output(graph)->type.kind))
+    if (!json_object_get(description, "task") &&
+        (sps_is_matrix(sps_graph_output(graph)->type.kind) || sps_graph_output(graph)->type.kind == SPS_VALUE_TENSORS))
         return SPS_OK;
     SPS_TRY(sps_json_object(description, "task", &settings, err));
     SPS_TRY(sps_json_choice(settings, "type", "detect classify segment", &type, err));

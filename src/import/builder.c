@@ -53,7 +53,7 @@ sps_status sps_builder_finish(sps_builder *builder, sps_status status, json_t **
     *description = NULL;
     if (status == SPS_OK && !builder->failed)
         *description =
-            json_pack("{si sO sO}", "version", SPS_MODEL_VERSION, "task", builder->task, "nodes", builder->nodes);
+            json_pack("{si sO* sO}", "version", SPS_MODEL_VERSION, "task", builder->task, "nodes", builder->nodes);
     json_decref(builder->task);
     json_decref(builder->nodes);
     return status == SPS_OK ? SPS_ALLOCATED(*description, err) : status;

@@ -3,31 +3,14 @@
 #include <libdeflate.h>
 
 #include "base/arith.h"
+#include "import/protobuf.h"
 #include "io/cursor.h"
 #include "ops/node.h"
 
-enum { MAX_LAYERS = 1024, BYTES_PER_BLOCK = 64 };
+enum { MAX_LAYERS = 1024 };
 
 /* The last layer of O-CNN's published ocnn_M40_6, whose classes are in an order that was never published. */
 #define SHUFFLED_MODELNET_CRC UINT32_C(0x3ad21d1e)
-
-typedef struct {
-    sps_arena arena;
-    size_t bytes_left;
-} budget;
-
-/* A message takes far more memory than its empty form in the file, so the parser's use is capped. */
-static void *allocate(void *context, size_t size) {
-    budget *memory = context;
-    if (size + BYTES_PER_BLOCK > memory->bytes_left)
-        return NULL;
-    memory->bytes_left -= size + BYTES_PER_BLOCK;
-    return sps_arena_reserve(&memory->arena, size, 1);
-}
-
-static void release_later(void *context, void *block) {
-    (void)context, (void)block;
-}
 
 /* It opens with the network's name, or with a layer. */
 bool sps_looks_like_caffe(sps_bytes file) {
@@ -97,15 +80,14 @@ static sps_status translate(sps_caffe *model, const Caffe__Net *net, const sps_i
 
 sps_status sps_caffe_describe(sps_bytes file, const sps_import_options *options, json_t **description,
                               sps_weights *weights, sps_error *err) {
-    budget memory = {.bytes_left = 2 * file.size + (16 << 20)};
-    const Caffe__Net *net =
-        caffe__net__unpack(&(ProtobufCAllocator){allocate, release_later, &memory}, file.size, file.data);
-    sps_caffe model = {{.nodes = json_array()}, weights, &memory.arena, json_object()};
+    sps_arena arena = {0};
+    const Caffe__Net *net = sps_protobuf_unpack(&caffe__net__descriptor, file, &arena);
+    sps_caffe model = {{.nodes = json_array()}, weights, &arena, json_object()};
     /* What O-CNN's builder does unless it is told otherwise. */
     json_t *settings = json_pack("{si ss si sf}", "full_depth", 2, "center", "sphere", "fit", 1, "offset", 0.55);
     const sps_status status = translate(&model, net, options, settings, err);
     json_decref(settings);
     json_decref(model.blobs);
-    sps_arena_free(&memory.arena);
+    sps_arena_free(&arena);
     return sps_builder_finish(&model.builder, status, description, err);
 }

@@ -2,6 +2,7 @@
 
 #include "graph/safetensors.h"
 #include "import/caffe.h"
+#include "import/onnx/trace.h"
 #include "import/torch_file.h"
 
 static sps_status read_container(sps_checkpoint *checkpoint, sps_error *err) {
@@ -19,10 +20,11 @@ static sps_status read_container(sps_checkpoint *checkpoint, sps_error *err) {
     if (strncmp((const char *)checkpoint->file.data, LFS, sizeof LFS - 1) == 0)
         return sps_invalid(err, "is a Git LFS pointer, not the weights; run `git lfs pull`");
     checkpoint->is_caffe = sps_looks_like_caffe(checkpoint->file);
-    if (checkpoint->is_caffe)
+    checkpoint->is_onnx = sps_looks_like_onnx(checkpoint->file);
+    if (checkpoint->is_caffe || checkpoint->is_onnx)
         return SPS_OK;
     return sps_invalid(err, checkpoint->file.size
-                                ? "is neither a PyTorch checkpoint nor a safetensors file, nor a Caffe model"
+                                ? "is neither a PyTorch checkpoint nor a safetensors file, nor an ONNX or Caffe model"
                                 : "is empty");
 }
 

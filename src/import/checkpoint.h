@@ -9,9 +9,9 @@
 typedef struct {
     sps_arena arena;
     sps_bytes file;
-    sps_weights tensors; /* views, of any type */
-    json_t *metadata;    /* of a safetensors file */
-    bool is_caffe;       /* then the tensors are not listed */
+    sps_weights tensors;    /* views, of any type */
+    json_t *metadata;       /* of a safetensors file */
+    bool is_caffe, is_onnx; /* then the tensors are not listed */
 } sps_checkpoint;
 
 /* Start from {0}, and free it even after a failure. The message leaves out the path. */

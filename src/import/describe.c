@@ -47,6 +47,8 @@ static json_t *describe_stages(const sps_graph *graph) {
 
 /* Those of the node that reads the input. */
 static json_t *describe_source(const json_t *settings) {
+    if (json_object_get(settings, "shape"))
+        return json_pack("{sO}", "input", json_object_get(settings, "shape"));
     if (json_object_get(settings, "max_pillars"))
         return json_pack("{sO sO sO sO}", "range", json_object_get(settings, "range"), "pillar_size",
                          json_object_get(settings, "size"), "max_pillars", json_object_get(settings, "max_pillars"),
@@ -86,7 +88,7 @@ static sps_status describe(const sps_import_options *options, sps_checkpoint *ch
                            sps_error *err) {
     if (options->weights && !options->config && !options->preset) {
         SPS_TRY(sps_within(options->weights, sps_checkpoint_read(checkpoint, options->weights, err), err));
-        if (!sps_describes_model(checkpoint->metadata) && !checkpoint->is_caffe) {
+        if (!sps_describes_model(checkpoint->metadata) && !checkpoint->is_caffe && !checkpoint->is_onnx) {
             *description = describe_tensors(&checkpoint->tensors);
             return SPS_OK;
         }

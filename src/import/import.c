@@ -8,6 +8,7 @@
 #include "import/checkpoint.h"
 #include "import/detectors/describe.h"
 #include "import/ocnn.h"
+#include "import/onnx/describe.h"
 
 typedef struct {
     sps_checkpoint checkpoint;
@@ -73,11 +74,25 @@ static sps_status import_detector(import_job *job, const sps_import_options *opt
     return sps_within(both, join(job, model, err), err);
 }
 
+static sps_status import_onnx(import_job *job, const sps_import_options *options, sps_model **model, sps_error *err) {
+    const sps_bytes file = job->checkpoint.file;
+    if (options->config || options->preset || options->second_file)
+        SPS_TRY(sps_onnx_describe_detector(file, options, &job->description, &job->used, err));
+    else
+        SPS_TRY(sps_within(options->weights,
+                           sps_onnx_describe_graph(file, options->weights, &job->description, &job->used, err), err));
+    return sps_within(options->weights, join(job, model, err), err);
+}
+
 static sps_status run_import(import_job *job, const sps_import_options *options, sps_model **model, sps_error *err) {
     const char *path = options->weights;
     if (!path)
         return sps_invalid(err, "no weights were given (--model)");
     SPS_TRY(sps_within(path, sps_checkpoint_read(&job->checkpoint, path, err), err));
+    if (job->checkpoint.is_onnx)
+        return import_onnx(job, options, model, err);
+    if (options->second_file)
+        return sps_invalid(err, "%s: is no ONNX file, and only those come in pairs", path);
     const bool is_complete = sps_describes_model(job->checkpoint.metadata);
     if (is_complete && !options->config && !options->preset)
         return sps_within(path, sps_model_decode(job->checkpoint.file, model, err), err);

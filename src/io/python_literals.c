@@ -174,6 +174,8 @@ static sps_status read_file(const char *path, sps_arena *arena, json_t *names, s
     SPS_TRY(SPS_ALLOCATED(names, err));
     SPS_TRY(sps_read_file(path, MAX_BYTES, arena, &file, err));
     SPS_TRY(sps_text_decode(file, arena, &text, err));
+    if (memchr(text.start, 0, (size_t)(text.end - text.start)))
+        return sps_invalid(err, "holds a zero byte, so it is no text");
     for (parser in = {text.start}; peek(&in);) {
         const sps_status status = read_assignment(&in, names, err);
         SPS_TRY(sps_at_line(&text, in.at, status, err));

@@ -89,6 +89,8 @@ typedef struct {
     void (*relu)(const float *row, float *out, ptrdiff_t width);
     /* Whether any of the first `channels` values is at least `bound`. */
     bool (*reaches)(const float *row, int channels, float bound);
+    /* In each of `cells` runs of `groups` * `size` elements, moves element k of group g to k * groups + g. */
+    void (*interleave)(void *out, const void *in, ptrdiff_t cells, int groups, int size, size_t element);
 } sps_kernels;
 
 static inline ptrdiff_t sps_packed_size(const sps_kernels *kernels, int depth, int width) {

@@ -1,5 +1,5 @@
 /* Convolution on a grid, with a square kernel and zero padding. */
-#include "ops/convolution.h"
+#include "ops/drivers/windows.h"
 #include "ops/drivers/winograd.h"
 
 typedef struct {
@@ -9,14 +9,16 @@ typedef struct {
 } conv_state;
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
-    sps_stencil *stencil = &node->stencil;
-    SPS_TRY(sps_json_int(source->settings, "kernel", 1, SPS_MAX_KERNEL, &stencil->kernel, err));
-    SPS_TRY(sps_json_int(source->settings, "stride", 1, SPS_MAX_KERNEL, &stencil->stride, err));
-    SPS_TRY(sps_json_int(source->settings, "pad", 0, stencil->kernel - 1, &stencil->pad, err));
-    SPS_TRY(sps_convolution_read(node, source, stencil->kernel, "out, in, kernel, kernel", err));
     sps_linear *linear = &((sps_convolution *)node->params)->linear;
+    SPS_TRY(sps_read_stencil(source->settings, &node->stencil, err));
+    SPS_TRY(sps_convolution_read(node, source, node->stencil.kernel,
+                                 json_integer_value(json_object_get(source->settings, "groups")) > 1
+                                     ? "out / groups * groups, in / groups, kernel, kernel"
+                                     : "out, in, kernel, kernel",
+                                 err));
     linear->in_stride = linear->taps;
-    linear->out_stride = linear->in_stride * linear->in;
+    linear->out_stride = linear->in_stride * (linear->in / linear->groups);
+    linear->group_stride = linear->out_stride * (linear->out / linear->groups);
     return SPS_OK;
 }
 
@@ -27,7 +29,8 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
     step->state = state;
     /* Straight after the pillars most taps are absent, and leaving those out beats Winograd. */
     state->uses_winograd = node->stencil.kernel == 3 && node->stencil.stride == 1 && node->stencil.pad == 1 &&
-                           !node->at && !planner->steps[node->inputs[0]->index].background->is_zero;
+                           !node->at && ((const sps_convolution *)node->params)->linear.groups == 1 &&
+                           (node->type.is_dense || !planner->steps[node->inputs[0]->index].background->is_zero);
     if (state->uses_winograd)
         return sps_winograd_prepare(&state->winograd, &((const sps_convolution *)node->params)->linear, step, planner,
                                     err);
@@ -61,6 +64,6 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     sps_pairs_run(&state->pairs, list_pairs, &map, NULL, out, context);
 }
 
-const sps_operator sps_op_conv2d = {"conv2d", "channels kernel stride pad", "weight bias", 1,
-                                    1,        sizeof(sps_convolution),      validate,      SPS_LINEAR};
+const sps_operator sps_op_conv2d = {
+    "conv2d", "channels kernel stride pad groups", "weight bias", 1, 1, sizeof(sps_convolution), validate, SPS_LINEAR};
 const sps_implementation sps_cpu_conv2d = {&sps_op_conv2d, plan, run};

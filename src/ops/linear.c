@@ -103,3 +103,16 @@ sps_status sps_linear_pack(const sps_linear *linear, const sps_planner *planner,
         packed = next;
     }
 }
+
+sps_status sps_linear_pack_depthwise(const sps_linear *linear, const sps_planner *planner, const float **weights,
+                                     sps_error *err) {
+    const ptrdiff_t width = sps_row_width(linear->out);
+    float *rows = NULL;
+    SPS_TRY(SPS_NEW(planner->arena, rows, linear->taps * width, err));
+    for (ptrdiff_t tap = 0; tap < linear->taps; tap++)
+        for (int c = 0; c < linear->out; c++)
+            rows[tap * width + c] =
+                linear->weights[tap * linear->tap_stride + c * linear->out_stride] * linear->affine.scale[c];
+    *weights = rows;
+    return SPS_OK;
+}

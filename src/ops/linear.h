@@ -41,6 +41,10 @@ void sps_linear_fold(sps_linear *linear, sps_affine next);
 sps_status sps_linear_pack(const sps_linear *linear, const sps_planner *planner, sps_packed_linear *packed,
                            sps_error *err);
 
+/* Gives a row for each tap, of a layer that keeps each channel to itself. */
+sps_status sps_linear_pack_depthwise(const sps_linear *linear, const sps_planner *planner, const float **weights,
+                                     sps_error *err);
+
 static inline sps_packed sps_packed_tap(const sps_packed_linear *layer, int tap) {
     return (sps_packed){layer->first.data + tap * layer->tap_size, layer->first.depth, layer->first.width};
 }

@@ -12,8 +12,9 @@ const sps_operator *sps_operator_named(const char *name) {
     return NULL;
 }
 
-static const char *const KINDS[] = {"pillars",       "a grid",       "candidates", "boxes",   "an anchor mask",
-                                    "sparse voxels", "octree nodes", "voxels",     "samples", "queries"};
+static const char *const KINDS[] = {"pillars",        "a grid",        "candidates", "boxes",
+                                    "an anchor mask", "sparse voxels", "tensors",    "octree nodes",
+                                    "voxels",         "samples",       "queries"};
 
 sps_status sps_check_input(const sps_node *node, int input, sps_value_kind kind, sps_dims *dims, const char *pattern,
                            sps_error *err) {
@@ -44,16 +45,21 @@ static sps_status check_channels(int64_t channels, sps_error *err) {
     return SPS_OK;
 }
 
-sps_status sps_set_grid_type(sps_node *node, int64_t channels, sps_error *err) {
-    const int height = sps_stencil_extent(node->stencil, node->inputs[0]->type.height);
-    const int width = sps_stencil_extent(node->stencil, node->inputs[0]->type.width);
+sps_status sps_set_grid_size(sps_node *node, int height, int width, int64_t channels, bool is_dense, sps_error *err) {
     const int64_t cells = (int64_t)height * width;
     if (cells < 1 || cells > SPS_MAX_GRID_CELLS || SPS_MAX(height, width) > SPS_MAX_GRID_SIDE)
         return sps_unsupported(err, "gives a grid of %d x %d cells; the limits are 1 to %d a side and %d in all",
                                height, width, SPS_MAX_GRID_SIDE, SPS_MAX_GRID_CELLS);
     SPS_TRY(check_channels(channels, err));
-    node->type = (sps_value_type){SPS_VALUE_GRID, height, width, (int)channels, .max_rows = cells};
+    node->type =
+        (sps_value_type){SPS_VALUE_GRID, height, width, (int)channels, .max_rows = cells, .is_dense = is_dense};
     return SPS_OK;
+}
+
+sps_status sps_set_grid_type(sps_node *node, int64_t channels, sps_error *err) {
+    const sps_value_type in = node->inputs[0]->type;
+    return sps_set_grid_size(node, sps_stencil_extent(node->stencil, in.height),
+                             sps_stencil_extent(node->stencil, in.width), channels, in.is_dense, err);
 }
 
 sps_status sps_set_rowwise_type(sps_node *node, int64_t channels, sps_error *err) {

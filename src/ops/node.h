@@ -9,13 +9,16 @@
 
 enum { SPS_MAX_INPUTS = 8, SPS_MAX_CHANNELS = 4096 };
 
-/* Every operator. Each has a file of its name, here or in octree/, which defines sps_op_NAME and sps_cpu_NAME. */
+/* Every operator. Each has a file here or in a folder below, mostly of its name, which defines sps_op_NAME and
+ * sps_cpu_NAME. */
 /* clang-format off */
 #define SPS_OPERATORS(X) \
     X(pillarize) X(pillar_encoder) X(conv2d) X(upconv2d) \
     X(voxelize) X(stride_voxels) X(sparse_conv) X(flatten_voxels) \
     X(anchor_mask) X(select_anchors) X(decode_anchors) X(decode_centers) X(suppress) X(limit_boxes) X(join_boxes) \
     X(batch_norm) X(relu) X(concat) X(add) X(maximum) X(dense) \
+    X(grid_input) X(grid_outputs) X(depthwise2d) X(pool2d) X(resize2d) X(pick_channels) X(reduce_lines) \
+    X(repeat_lines) X(subtract) X(multiply) X(divide) X(sigmoid) X(softmax) \
     X(octree_features) X(octree_input) X(octree_conv) X(octree_deconv) X(octree_depthwise) X(octree_group_norm) \
     X(octree_max_pool) X(octree_avg_pool) X(octree_unpool) X(octree_global_pool) X(octree_pad) X(octree_depad) \
     X(octree_voxels) X(octree_interpolate) X(octree_upsample)
@@ -28,6 +31,7 @@ typedef enum {
     SPS_VALUE_BOXES,      /* items: sps_scored_box by falling score; channels: 2 if they have a velocity */
     SPS_VALUE_MASK,       /* items: a bool for each anchor of each cell; sites: the cells with a live one */
     SPS_VALUE_SPARSE,     /* one row for each voxel of a layout */
+    SPS_VALUE_TENSORS,    /* the outputs of a bare graph, which stay in its inputs */
     /* Matrices, whose number of rows follows from a run's octree and queries. They have a row for each of: */
     SPS_VALUE_NODES,
     SPS_VALUE_VOXELS, /* all cells of a level, by sample, x, y and z */
@@ -49,6 +53,7 @@ typedef struct {
     /* Of sparse voxels: the cells along z, and the node whose sites and items (sps_column) say which are there. */
     int depth;
     sps_node *layout;
+    bool is_dense; /* a grid that has every cell, and so no background */
 } sps_value_type;
 
 /* What graph rewrites may rely on. */
@@ -108,6 +113,7 @@ sps_status sps_check_input(const sps_node *node, int input, sps_value_kind kind,
 /* The values of the tensor in a role, after checking its shape against a pattern. */
 sps_status sps_node_weight(const sps_node_source *source, const char *role, sps_dims *dims, const char *pattern,
                            const float **values, sps_error *err);
+sps_status sps_set_grid_size(sps_node *node, int height, int width, int64_t channels, bool is_dense, sps_error *err);
 /* Makes the node a grid of the size that its stencil gives its first input. */
 sps_status sps_set_grid_type(sps_node *node, int64_t channels, sps_error *err);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/parallel.h"
-#include "ops/linear.h"
+#include "ops/slot_pooling.h"
 
 enum { MAX_LAYERS = 4, MAX_PARTS = 8, BLOCK_PILLARS = 256, CHUNK_ROWS = 96 };
 
@@ -18,11 +18,13 @@ typedef struct {
     sps_linear layers[MAX_LAYERS];
     int layer_count;
     bool padded;
+    float center_origin[3]; /* the centre of the first pillar */
+    sps_slot_pooling slots;
 
 } encoder;
 
 typedef struct {
-    sps_packed_linear layers[MAX_LAYERS];
+    sps_packed_linear layers[MAX_LAYERS], slots;
     int rows, width; /* of each of a worker's two buffers */
 } encoder_state;
 
@@ -64,8 +66,11 @@ static sps_status read_layer(sps_linear *layer, int in, const json_t *settings, 
     sps_dims dims = SPS_DIMS({"out", layer->out}, {"features", in});
     const char *name = json_string_value(json_object_get(source.weight_names, "weight"));
     const sps_tensor *stored = name ? sps_weights_find(source.weights, name) : NULL;
-    const bool is_convolution = stored && stored->shape.rank == 3;
-    SPS_TRY(sps_node_weight(&source, "weight", &dims, is_convolution ? "out, features, 1" : "out, features",
+    const int rank = stored ? stored->shape.rank : 2; /* some frameworks write the layer as a convolution */
+    SPS_TRY(sps_node_weight(&source, "weight", &dims,
+                            rank == 4   ? "out, features, 1, 1"
+                            : rank == 3 ? "out, features, 1"
+                                        : "out, features",
                             &layer->weights, err));
     SPS_TRY(sps_linear_read_bias(layer, &source, err));
     if (json_object_get(source.weight_names, "norm_scale")) {
@@ -73,6 +78,16 @@ static sps_status read_layer(sps_linear *layer, int in, const json_t *settings, 
         SPS_TRY(sps_read_norm(&source, layer->out, &norm, err));
         sps_linear_fold(layer, norm);
     }
+    return SPS_OK;
+}
+
+static sps_status read_center_origin(encoder *params, const sps_pillar_grid *grid, const json_t *given,
+                                     sps_error *err) {
+    double origin[2];
+    if (given)
+        SPS_TRY(sps_json_numbers(given, "center_origin", 2, origin, err));
+    for (int axis = 0; axis < 3; axis++)
+        params->center_origin[axis] = given && axis < 2 ? (float)origin[axis] : grid->size[axis] / 2 + grid->min[axis];
     return SPS_OK;
 }
 
@@ -91,7 +106,15 @@ static sps_status validate(sps_node *node, const sps_node_source *source, sps_er
         SPS_TRY(read_layer(&params->layers[i], in, json_array_get(layers, (size_t)i), *source, err));
         in = 2 * params->layers[i].out;
     }
-    SPS_TRY(sps_set_grid_type(node, in / 2, err));
+    SPS_TRY(read_center_origin(params, grid, json_object_get(source->settings, "center_origin"), err));
+    sps_node_source slots = *source;
+    slots.settings = json_object_get(source->settings, "slots");
+    if (slots.settings && params->layer_count > 1)
+        return sps_unsupported(err, "slots: implemented only after a single layer");
+    if (slots.settings)
+        SPS_TRY(sps_within("slots", sps_read_slot_pooling(&params->slots, &params->layers[0], slots, err), err));
+    params->padded &= !slots.settings;
+    SPS_TRY(sps_set_grid_type(node, slots.settings ? params->slots.linear.out : in / 2, err));
     node->type.max_rows = grid->max_pillars;
     return SPS_OK;
 }
@@ -105,6 +128,8 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
         SPS_TRY(sps_linear_pack(&params->layers[i], planner, &state->layers[i], err));
         state->width = SPS_MAX(state->width, sps_row_width(SPS_MAX(params->layers[i].in, params->layers[i].out)));
     }
+    if (params->slots.step)
+        SPS_TRY(sps_linear_pack(&params->slots.linear, planner, &state->slots, err));
     state->rows = CHUNK_ROWS + grid->max_points;
     step->state = state;
     step->worker_scratch = 2 * (size_t)state->rows * ((size_t)state->width * sizeof(float) + sizeof(float *));
@@ -140,7 +165,7 @@ static int describe_pillar(const encoder_job *job, int pillar, sps_cell cell, fl
         for (int i = 0; i < count; i++)
             mean[axis] += sps_value_row(job->pillars, first + i)[axis];
         mean[axis] /= (float)count;
-        center[axis] = (float)index[axis] * grid->size[axis] + (grid->size[axis] / 2 + grid->min[axis]);
+        center[axis] = (float)index[axis] * grid->size[axis] + job->params->center_origin[axis];
     }
     const int total = count + (job->params->padded && count < grid->max_points);
     for (int i = 0; i < total; i++) {
@@ -170,6 +195,12 @@ static void encode(const encoder_job *job, int first, int count, const int *star
         const sps_product product =
             sps_layer_product(&job->state->layers[layer], 0, (const float *const *)in, out, starts[count]);
         kernels->multiply(&product);
+        if (job->params->slots.step) {
+            float *lists[2 * CHUNK_ROWS];
+            return sps_pool_slots(&job->params->slots, &job->state->slots, kernels, out, starts, count,
+                                  sps_value_row(job->out, first), lists);
+        }
+
         for (int i = 0; i < count; i++) {
             const int rows = starts[i + 1] - starts[i];
             if (layer + 1 < job->params->layer_count)
@@ -209,6 +240,6 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     sps_parallel_blocks(context->threads, out->sites.count, BLOCK_PILLARS / 2, BLOCK_PILLARS, run_block, &job);
 }
 
-const sps_operator sps_op_pillar_encoder = {"pillar_encoder", "describe layers padded", "", 1, 1, sizeof(encoder),
-                                            validate};
+const sps_operator sps_op_pillar_encoder = {
+    "pillar_encoder", "describe layers padded center_origin slots", "", 1, 1, sizeof(encoder), validate};
 const sps_implementation sps_cpu_pillar_encoder = {&sps_op_pillar_encoder, plan, run};

@@ -19,6 +19,7 @@ typedef struct sps_value {
     int width; /* floats from one row to the next */
     int item_count;
     const sps_background *background; /* NULL where the other cells are not needed */
+    bool is_dense;
     void *items;
     /* Of a matrix, which has no sites. If it has rows for fewer nodes than its type says, the others are zero. */
     int row_count;
@@ -52,6 +53,8 @@ static inline const float *sps_background_row(const sps_background *background, 
 
 /* A grid's row at any of its cells. */
 static inline const float *sps_grid_row(const sps_value *grid, int y, int x) {
+    if (grid->is_dense)
+        return sps_value_row(grid, y * grid->sites.width + x);
     if (sps_sites_has(&grid->sites, y, x))
         return sps_value_row(grid, sps_sites_rank(&grid->sites, y, x));
     return sps_background_row(grid->background, y, x);

@@ -4,11 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/arena.h"
 #include "geometry/transform.h"
 #include "graph/plan.h"
 #include "task/cloud.h"
+#include "task/intensity.h"
 
 enum { MAX_NAME = 64 };
 
@@ -34,6 +36,7 @@ struct sps_sweeps {
     sweep *held; /* the newest first */
     int count, capacity;
     double clearance;
+    sps_intensity_convention convention;
     row_layout layout;
     sweep joined;
 };
@@ -51,6 +54,10 @@ sps_status sps_sweeps_create(const sps_plan *plan, int count, sps_sweeps **sweep
     (*sweeps)->held = (void *)(*sweeps + 1);
     (*sweeps)->capacity = count;
     (*sweeps)->clearance = plan->task.sweep_clearance;
+    (*sweeps)->convention = SPS_INTENSITY_RAW;
+    for (int f = 0; f < plan->task.field_count; f++)
+        if (strcasecmp(plan->task.fields[f], "intensity") == 0)
+            (*sweeps)->convention = plan->task.intensity;
     return SPS_OK;
 }
 
@@ -132,6 +139,9 @@ sps_status sps_sweeps_add(sps_sweeps *sweeps, const sps_cloud *cloud, const sps_
     SPS_TRY(sps_within("pose", sps_transform_check_rigid(pose, err), err));
     if (!isfinite(seconds))
         return sps_invalid(err, "the sweep's time is not finite");
+    sps_intensity_range intensity = cloud->intensity; /* settled now, while the fields have their own types */
+    if (cloud->count > 0 && sweeps->convention != SPS_INTENSITY_RAW)
+        SPS_TRY(sps_settle_intensity(cloud, sweeps->convention, &intensity, err));
     SPS_TRY(keep_newest(sweeps, cloud, seconds, err));
     sweeps->held[0].pose = *pose;
 
@@ -145,7 +155,7 @@ sps_status sps_sweeps_add(sps_sweeps *sweeps, const sps_cloud *cloud, const sps_
     for (int i = 1; i < sweeps->count; i++)
         append_older(sweeps, &sweeps->held[i]);
 
-    *joined = (sps_cloud){.count = sweeps->joined.count, .field_count = width, .intensity = cloud->intensity};
+    *joined = (sps_cloud){.count = sweeps->joined.count, .field_count = width, .intensity = intensity};
     for (int f = 0; f < width; f++)
         joined->fields[f] =
             (sps_field){sweeps->layout.names[f], SPS_F32, sweeps->joined.rows + f, width * (ptrdiff_t)sizeof(float)};

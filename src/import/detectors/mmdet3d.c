@@ -24,12 +24,22 @@ static sps_status copy(translation *job, const json_t *section, const char *from
     return SPS_OK;
 }
 
+/* As in Python, 1 equals 1.0. */
+static bool is_same(const json_t *a, const json_t *b) {
+    if (json_is_number(a) && json_is_number(b))
+        return json_number_value(a) == json_number_value(b);
+    if (!json_is_array(a) || !json_is_array(b))
+        return json_equal(a, b);
+    bool same = json_array_size(a) == json_array_size(b);
+    for (size_t i = 0; same && i < json_array_size(a); i++)
+        same = is_same(json_array_get(a, i), json_array_get(b, i));
+    return same;
+}
+
 /* Refuses a setting that is given, and differs from the only one that is implemented. Takes over `expected`. */
 static sps_status require(const json_t *section, const char *key, json_t *expected, sps_error *err) {
     const json_t *value = json_object_get(section, key);
-    const bool agrees =
-        !value || json_equal(value, expected) ||
-        (json_is_number(value) && json_is_number(expected) && json_number_value(value) == json_number_value(expected));
+    const bool agrees = !value || is_same(value, expected);
     char text[64] = "";
     json_dumpb(expected, text, sizeof text - 1, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
     json_decref(expected);
@@ -314,7 +324,10 @@ static sps_status read_step(translation *job, const json_t *step, sps_error *err
         for (size_t i = 0; i < json_array_size(json_object_get(step, "transforms")); i++)
             SPS_TRY(read_step(job, json_array_get(json_object_get(step, "transforms"), i), err));
         return sps_refuse_flag(step, "flip", err);
-    case MOVE: return require(step, "rot_range", json_pack("[ii]", 0, 0), err);
+    case MOVE:
+        SPS_TRY(require(step, "scale_ratio_range", json_pack("[ii]", 1, 1), err));
+        SPS_TRY(require(step, "translation_std", json_pack("[iii]", 0, 0, 0), err));
+        return require(step, "rot_range", json_pack("[ii]", 0, 0), err);
     default: return SPS_OK;
     }
 }
@@ -336,6 +349,8 @@ sps_status sps_mmdet3d_settings(const json_t *config, json_t **settings, sps_err
     if (json_object_get(config, "_base_"))
         return sps_unsupported(
             err, "builds on _base_ files; give the whole config, which training writes into its work folder");
+    if (!json_is_object(job.model))
+        return sps_json_mismatch("model", job.model, "dict(...)", err);
     SPS_TRY(sps_within("model", read_model(&job, err), err));
     SPS_TRY(sps_within("test_dataloader: dataset",
                        read_dataset(&job, json_object_get(json_object_get(config, "test_dataloader"), "dataset"), err),

@@ -67,7 +67,7 @@ static const struct {
      "{" KITTI THREE_CLASSES "'open_range': true, 'max_boxes': 50, 'bottom_range': [0, -40, -3, 70.4, 40, 0], "
      "'describe': ['xy_from_center', 'z', 'extra', 'from_mean', 'xy_from_center'], " CLOCKWISE_ANCHORS("") "}"},
     {"autoware-pointpillars", NULL,
-     "{" KITTI MASKED "'classes': ['car'], 'max_points': 100, 'max_pillars': 12000, 'center_origin': [0.1, -39.9], "
+     "{" KITTI MASKED "'classes': ['car'], 'center_origin': [0.1, -39.9], "
      "'min_score': 0.5, 'anchors': [{'size': [1.6, 3.9, 1.56], 'bottom': -1.73, " RIGHT_ANGLE "}]}"},
     {"apollo", NULL,
      "{" MASKED "'classes': ['Car', 'Pedestrian', 'Cyclist'], 'fields': ['x', 'y', 'z', 'intensity', 'age'], "
@@ -78,7 +78,7 @@ static const struct {
      "{'size': [0.84, 1.81, 1.77], 'bottom': -0.1188, " RIGHT_ANGLE
      "}, {'size': [0.84, 0.91, 1.74], 'bottom': 0, " RIGHT_ANGLE "}]}"},
     {"nvidia-pointpillars", NULL,
-     "{" KITTI "'classes': ['Car', 'Pedestrian', 'Cyclist'], 'max_points': 32, 'max_pillars': 40000, "
+     "{" KITTI "'classes': ['Car', 'Pedestrian', 'Cyclist'], "
      "'describe': ['xyz', 'extra', 'from_mean', 'from_center'], 'anchor_placement': 'edges', 'direction_offset': "
      "0.78539, "
      "'min_score': 0.1, 'max_iou': 0.01, 'anchors': [{'size': [3.9, 1.6, 1.56], 'bottom': -1.78, " TURNS "}, "

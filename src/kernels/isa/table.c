@@ -20,4 +20,5 @@ const sps_kernels KERNEL(kernels) = {
     .depthwise = KERNEL(depthwise),
     .relu = KERNEL(relu),
     .reaches = KERNEL(reaches),
+    .interleave = KERNEL(interleave),
 };

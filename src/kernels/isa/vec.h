@@ -36,6 +36,7 @@ void KERNEL(depthwise)(const float *const *rows, const float *const *weights, in
                        int width);
 void KERNEL(relu)(const float *row, float *out, ptrdiff_t width);
 bool KERNEL(reaches)(const float *row, int channels, float bound);
+void KERNEL(interleave)(void *out, const void *in, ptrdiff_t cells, int groups, int size, size_t element);
 
 /* Gathered rows follow no pattern that the processor would prefetch by itself. */
 INLINE void prefetch_inputs(const sps_product *product, int first, int count) {

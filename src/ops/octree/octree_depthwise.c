@@ -3,26 +3,22 @@
 #include "ops/octree/convolution.h"
 
 typedef struct {
-    float *weights; /* a row for each tap */
+    const float *weights; /* a row for each tap */
     const float *empty_row;
 } depthwise_state;
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
     sps_octree_convolution *params = node->params;
     SPS_TRY(sps_read_octree_stencil(node, source->settings, false, &params->stencil, err));
-    params->layer.linear = (sps_linear){.in = node->type.channels, .out = node->type.channels};
+    params->layer.linear = (sps_linear){
+        .in = node->type.channels, .out = node->type.channels, .tap_stride = node->type.channels, .out_stride = 1};
     return sps_octree_read_weights(node, source, "taps, 1, out", err);
 }
 
 static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *err) {
-    const sps_linear *linear = step->node->params;
-    const ptrdiff_t width = sps_row_width(linear->out);
     depthwise_state *state = NULL;
     SPS_TRY(SPS_NEW(planner->arena, state, 1, err));
-    SPS_TRY(SPS_NEW(planner->arena, state->weights, linear->taps * width, err));
-    for (ptrdiff_t tap = 0; tap < linear->taps; tap++)
-        for (int c = 0; c < linear->out; c++)
-            state->weights[tap * width + c] = linear->weights[tap * linear->out + c] * linear->affine.scale[c];
+    SPS_TRY(sps_linear_pack_depthwise(step->node->params, planner, &state->weights, err));
     step->state = state;
     return sps_octree_plan_empty_row(step->node, planner, &state->empty_row, err);
 }

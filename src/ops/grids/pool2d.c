@@ -1,0 +1,41 @@
+/* The largest or the mean under a square window; and nearest-neighbour enlargement, whose window is one cell. */
+#include "ops/drivers/windows.h"
+
+/* "mean" counts the padding as zeros, and "mean_within" leaves it out. */
+#define MODES "max mean mean_within"
+enum { MAX, MEAN, MEAN_WITHIN };
+
+static sps_status set_type(sps_node *node, sps_error *err) {
+    SPS_TRY(sps_check_input(node, 0, SPS_VALUE_GRID, NULL, "...", err));
+    return sps_set_grid_type(node, node->inputs[0]->type.channels, err);
+}
+
+static sps_status validate_pool(sps_node *node, const sps_node_source *source, sps_error *err) {
+    SPS_TRY(sps_read_stencil(source->settings, &node->stencil, err));
+    SPS_TRY(sps_json_choice(source->settings, "mode", MODES, node->params, err));
+    return set_type(node, err);
+}
+
+static sps_status validate_resize(sps_node *node, const sps_node_source *source, sps_error *err) {
+    SPS_TRY(sps_json_int(source->settings, "factor", 1, SPS_MAX_KERNEL, &node->stencil.upsample, err));
+    return set_type(node, err);
+}
+
+static void reduce(const sps_step *step, const sps_kernels *kernels, const sps_window_rows *found, float *out) {
+    const sps_node *node = step->node;
+    const int mode = *(const int *)node->params, width = sps_row_width(node->type.channels);
+    (mode == MAX ? kernels->largest : kernels->sum)(found->rows, found->count, out, width);
+    if (mode == MAX)
+        return;
+    const float share = 1 / (float)(mode == MEAN ? node->stencil.kernel * node->stencil.kernel : found->count);
+    kernels->blend((const float *const[]){out}, &share, 1, out, width);
+}
+
+static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
+    sps_windows_run(step, inputs[0], out, NULL, context, reduce);
+}
+
+const sps_operator sps_op_pool2d = {"pool2d", "mode kernel stride pad", "", 1, 1, sizeof(int), validate_pool};
+const sps_implementation sps_cpu_pool2d = {&sps_op_pool2d, NULL, run};
+const sps_operator sps_op_resize2d = {"resize2d", "factor", "", 1, 1, sizeof(int), validate_resize};
+const sps_implementation sps_cpu_resize2d = {&sps_op_resize2d, NULL, run};
