@@ -3,6 +3,8 @@
 #include "kernels/kernels.h"
 
 int sps_type_width(sps_value_type type) {
+    if (type.is_narrow)
+        return SPS_THIN_STEP;
     return type.kind == SPS_VALUE_GRID || type.layout || sps_is_matrix(type.kind) ? sps_row_width(type.channels)
                                                                                   : type.channels;
 }

@@ -31,6 +31,7 @@ static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_optio
     if (!plan->keeps_stages) {
         SPS_TRY(sps_make_head_lazy(graph, err));
         sps_omit_empty_nodes(graph);
+        sps_narrow_images(graph);
     }
     SPS_TRY(sps_plan_memory(&plan->memory, graph, err));
 

@@ -1,6 +1,7 @@
 #include "graph/rewrite.h"
 
 #include "ops/convolution.h"
+#include "ops/drivers/thin.h"
 
 typedef sps_status node_rewrite(const sps_graph *graph, sps_node *node, sps_error *err);
 
@@ -73,6 +74,14 @@ void sps_omit_empty_nodes(const sps_graph *graph) {
         node->omits_empty = node->op->traits & SPS_GIVES_EMPTY_ZEROS && node != sps_graph_output(graph);
         for (int input = 0; input < node->input_count; input++)
             node->inputs[input]->omits_empty &= input == 0 && node->op->traits & SPS_TAKES_ABSENT_ZEROS;
+    }
+}
+
+void sps_narrow_images(const sps_graph *graph) {
+    for (int i = 0; i < graph->count; i++) {
+        sps_node *input = private_input(graph, graph->nodes[i]);
+        if (input && input->op == &sps_op_grid_input)
+            input->type.is_narrow = sps_is_thin_on_grid(graph->nodes[i]);
     }
 }
 

@@ -15,4 +15,7 @@ sps_status sps_make_head_lazy(sps_graph *graph, sps_error *err);
 /* Where empty octree nodes are zero and no reader needs them, they get no rows, and their taps are skipped. */
 void sps_omit_empty_nodes(const sps_graph *graph);
 
+/* Stores an image in short rows if only a thin convolution reads it. */
+void sps_narrow_images(const sps_graph *graph);
+
 #endif

@@ -1,9 +1,11 @@
 /* Convolution on a grid, with a square kernel and zero padding. */
+#include "ops/drivers/thin.h"
 #include "ops/drivers/windows.h"
 #include "ops/drivers/winograd.h"
 
 typedef struct {
-    bool uses_winograd;
+    bool uses_winograd, is_thin;
+    sps_thin_layer thin;
     sps_winograd_plan winograd;
     sps_pair_plan pairs;
 } conv_state;
@@ -27,13 +29,16 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
     conv_state *state = NULL;
     SPS_TRY(SPS_NEW(planner->arena, state, 1, err));
     step->state = state;
+    const sps_linear *linear = &((const sps_convolution *)node->params)->linear;
+    state->is_thin = sps_is_thin_on_grid(node);
+    if (state->is_thin)
+        return sps_thin_prepare(&state->thin, linear, planner, err);
     /* Straight after the pillars most taps are absent, and leaving those out beats Winograd. */
     state->uses_winograd = node->stencil.kernel == 3 && node->stencil.stride == 1 && node->stencil.pad == 1 &&
-                           !node->at && ((const sps_convolution *)node->params)->linear.groups == 1 &&
+                           !node->at && linear->groups == 1 &&
                            (node->type.is_dense || !planner->steps[node->inputs[0]->index].background->is_zero);
     if (state->uses_winograd)
-        return sps_winograd_prepare(&state->winograd, &((const sps_convolution *)node->params)->linear, step, planner,
-                                    err);
+        return sps_winograd_prepare(&state->winograd, linear, step, planner, err);
     return sps_convolution_plan_pairs(&state->pairs, step, planner, err);
 }
 
@@ -55,6 +60,10 @@ static void list_pairs(const void *context, int first, int count, const sps_pair
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
     const conv_state *state = step->state;
+    if (state->is_thin) {
+        sps_thin_run_grid(&state->thin, step->node->stencil, inputs[0], out, context);
+        return;
+    }
     if (state->uses_winograd) {
         sps_winograd_run(&state->winograd, inputs[0], out, context);
         return;

@@ -53,7 +53,8 @@ typedef struct {
     /* Of sparse voxels: the cells along z, and the node whose sites and items (sps_column) say which are there. */
     int depth;
     sps_node *layout;
-    bool is_dense; /* a grid that has every cell, and so no background */
+    bool is_narrow; /* its rows are padded only as far as the thin driver needs */
+    bool is_dense;  /* a grid that has every cell, and so no background */
 } sps_value_type;
 
 /* What graph rewrites may rely on. */

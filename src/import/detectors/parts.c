@@ -112,6 +112,8 @@ sps_status sps_add_anchors(sps_detector *model, const sps_anchor_set *set, json_
     for (int axis = 0; axis < 2; axis++) {
         step[axis] = (set->area[axis + 2] - set->area[axis]) / SPS_MAX(model->extents[axis] - !set->is_centered, 1);
         origin[axis] = set->area[axis] + (set->is_centered ? step[axis] / 2 : 0);
+        if (set->rounds_first)
+            origin[axis] = (float)set->area[axis] + (float)step[axis] / 2;
     }
     for (size_t i = 0; i < count; i++)
         sps_builder_append(&model->builder, anchors,

@@ -83,6 +83,7 @@ typedef struct {
     double area[4], size[3], bottom;
     bool is_centered; /* in their cells; else the first and last stand on the area's very edges */
     const json_t *rotations;
+    bool rounds_first; /* the area and the step, before they are added; an anchor mask can tell */
 } sps_anchor_set;
 
 sps_status sps_add_anchors(sps_detector *model, const sps_anchor_set *set, json_t *anchors, sps_error *err);

@@ -67,11 +67,12 @@ static const struct {
      "{" KITTI THREE_CLASSES "'open_range': true, 'max_boxes': 50, 'bottom_range': [0, -40, -3, 70.4, 40, 0], "
      "'describe': ['xy_from_center', 'z', 'extra', 'from_mean', 'xy_from_center'], " CLOCKWISE_ANCHORS("") "}"},
     {"autoware-pointpillars", NULL,
-     "{" KITTI MASKED "'classes': ['car'], 'center_origin': [0.1, -39.9], "
+     "{" KITTI MASKED "'anchor_placement': 'float_centers', 'classes': ['car'], 'center_origin': [0.1, -39.9], "
      "'min_score': 0.5, 'anchors': [{'size': [1.6, 3.9, 1.56], 'bottom': -1.73, " RIGHT_ANGLE "}]}"},
     {"apollo", NULL,
      "{" MASKED "'classes': ['Car', 'Pedestrian', 'Cyclist'], 'fields': ['x', 'y', 'z', 'intensity', 'age'], "
-     "'intensity': 'unit', 'sweeps': 1, 'sweep_clearance': 0, 'range': [-74.88, -74.88, -2, 74.88, 74.88, 4], "
+     "'anchor_placement': 'float_centers', 'intensity': 'unit', 'sweeps': 1, 'sweep_clearance': 0, 'range': [-74.88, "
+     "-74.88, -2, 74.88, 74.88, 4], "
      "'pillar_size': [0.32, 0.32, 6], "
      "'max_points': 20, 'max_pillars': 32000, 'min_score': 0.5, 'anchors': [{'size': [2.08, 4.73, 1.77], 'bottom': "
      "-0.0345, " RIGHT_ANGLE "}, "

@@ -7,6 +7,9 @@
 #include "ops/anchors.h"
 #include "ops/convolution.h"
 
+#define PLACEMENTS "centers edges float_centers"
+enum { CENTERS, EDGES, FLOAT_CENTERS };
+
 /* Copies those of `keys` that are set. Gives `to`. */
 static json_t *pass_on(sps_detector *model, const json_t *settings, const char *keys, json_t *to) {
     const char *key = NULL;
@@ -34,11 +37,12 @@ sps_status sps_settings_pillars(sps_detector *model, const json_t *settings, sps
     return SPS_OK;
 }
 
-static sps_status read_anchor_set(sps_detector *model, const json_t *entry, bool is_centered, json_t *anchors,
+static sps_status read_anchor_set(sps_detector *model, const json_t *entry, int placement, json_t *anchors,
                                   sps_error *err) {
     sps_anchor_set set = {{model->range[0], model->range[1], model->range[3], model->range[4]},
-                          .is_centered = is_centered,
-                          json_object_get(entry, "rotations")};
+                          .is_centered = placement != EDGES,
+                          json_object_get(entry, "rotations"),
+                          placement == FLOAT_CENTERS};
     SPS_TRY(sps_json_only_keys(entry, "size bottom rotations area", err));
     SPS_TRY(sps_json_numbers(json_object_get(entry, "size"), "size", 3, set.size, err));
     SPS_TRY(sps_json_number(entry, "bottom", -1e4, 1e4, &set.bottom, err));
@@ -49,12 +53,12 @@ static sps_status read_anchor_set(sps_detector *model, const json_t *entry, bool
 
 static sps_status read_anchors(sps_detector *model, const json_t *settings, json_t *anchors, sps_error *err) {
     json_t *entries = NULL;
-    int on_edges = 0;
-    SPS_TRY(SPS_OPTIONAL(sps_json_choice, settings, "anchor_placement", "centers edges", &on_edges, err));
+    int placement = CENTERS;
+    SPS_TRY(SPS_OPTIONAL(sps_json_choice, settings, "anchor_placement", PLACEMENTS, &placement, err));
     SPS_TRY(sps_json_list(settings, "anchors", 1, SPS_MAX_ANCHORS_PER_CELL, &entries, err));
     for (size_t i = 0; i < json_array_size(entries); i++)
         SPS_TRY(
-            sps_within("anchors", read_anchor_set(model, json_array_get(entries, i), !on_edges, anchors, err), err));
+            sps_within("anchors", read_anchor_set(model, json_array_get(entries, i), placement, anchors, err), err));
     return SPS_OK;
 }
 

@@ -1,6 +1,8 @@
 /* Element-by-element work on rows. */
 #include "kernels/isa/vec.h"
 
+enum { DEPTHWISE_VECS = 4 };
+
 INLINE void combine(const float *const *rows, int count, float *out, int width, bool largest) {
     for (int channel = 0; channel < width; channel += LANES) {
         vec total = vec_load(rows[0] + channel);
@@ -29,14 +31,30 @@ void KERNEL(blend)(const float *const *rows, const float *weights, int count, fl
     }
 }
 
+INLINE void weigh(const float *const *rows, const float *const *weights, int count, const float *bias, float *out,
+                  ptrdiff_t channel, int vecs) {
+    vec sums[DEPTHWISE_VECS];
+    UNROLL
+    for (ptrdiff_t i = 0; i < vecs; i++)
+        sums[i] = vec_load(bias + channel + i * LANES);
+    for (int r = 0; r < count; r++) {
+        UNROLL
+        for (ptrdiff_t i = 0; i < vecs; i++)
+            sums[i] =
+                vec_fma(vec_load(rows[r] + channel + i * LANES), vec_load(weights[r] + channel + i * LANES), sums[i]);
+    }
+    store_sums(out + channel, sums, vecs, false);
+}
+
 void KERNEL(depthwise)(const float *const *rows, const float *const *weights, int count, const float *bias, float *out,
                        int width) {
-    for (int channel = 0; channel < width; channel += LANES) {
-        vec total = vec_load(bias + channel);
-        for (int r = 0; r < count; r++)
-            total = vec_fma(vec_load(rows[r] + channel), vec_load(weights[r] + channel), total);
-        vec_store(out + channel, total);
-    }
+    int channel = 0;
+    for (; channel + DEPTHWISE_VECS * LANES <= width; channel += DEPTHWISE_VECS * LANES)
+        weigh(rows, weights, count, bias, out, channel, DEPTHWISE_VECS);
+    for (; channel + 2 * LANES <= width; channel += 2 * LANES)
+        weigh(rows, weights, count, bias, out, channel, 2);
+    if (channel < width)
+        weigh(rows, weights, count, bias, out, channel, 1);
 }
 
 void KERNEL(relu)(const float *row, float *out, ptrdiff_t width) {

@@ -31,5 +31,5 @@ static void run_block(void *context, int64_t first, int count, int worker) {
 void sps_cellwise_run(const sps_step *step, const sps_value *const *inputs, const sps_value *out, const sps_run *run,
                       sps_cell_fn *compute) {
     cellwise_job job = {step->node, inputs, out, run->kernels, compute};
-    sps_parallel_blocks(run->threads, sps_value_count(out), BLOCK / 4, BLOCK, run_block, &job);
+    sps_parallel_blocks(run->threads, sps_value_count(out), BLOCK / 8, BLOCK, run_block, &job);
 }
