@@ -11,7 +11,7 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --bu
 check = cd $(1) && ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all test test-arm lint format bench bench-tools bench-detect bench-octree bench-read clean
+.PHONY: all test test-arm lint format bench bench-tools bench-detect bench-models bench-octree bench-read clean
 
 all:
 	@scripts/packages.sh build
@@ -51,6 +51,7 @@ format:
 # One after the other, even under -j: two benchmarks would disturb each other.
 bench:
 	$(MAKE) bench-detect
+	$(MAKE) bench-models
 	$(MAKE) bench-octree
 	$(MAKE) bench-read
 
@@ -60,6 +61,9 @@ bench-tools: all
 
 bench-detect: bench-tools
 	$(PYTHON) bench/detect.py $(BENCH)
+
+bench-models: bench-tools
+	$(PYTHON) bench/models.py $(BENCH)
 
 bench-octree: all
 	@scripts/packages.sh bench

@@ -7,12 +7,14 @@ import statistics
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import peers
+import seeded
 from measure import SHARED, SPARSIGHT, Run, measure
 from safetensors.numpy import save_file
 
@@ -26,11 +28,13 @@ class Case:
     name: str
     model: Path
     scans: list[Path]
+    options: tuple[object, ...] = ()
+    count: int = SCANS_PER_RUN
     runs: list[Run] = field(default_factory=list)
 
     def run(self, threads: int, environment: dict[str, str]) -> None:
-        scans = self.scans * -(-SCANS_PER_RUN // len(self.scans))
-        options = "--threads", threads, "--format", "jsonl", "--profile"
+        scans = self.scans * -(-self.count // len(self.scans))
+        options = *self.options, "--threads", threads, "--format", "jsonl", "--profile"
         command = SPARSIGHT, "detect", "--model", self.model, *options, scans[0], *scans
         self.runs.append(measure(*command, environment=environment))
 
@@ -39,11 +43,11 @@ class Case:
         times = [[float(json.loads(line)["ms"]) for line in run.stdout.splitlines()[1:]] for run in self.runs]
         return statistics.median(map(statistics.mean, times))
 
-    def stages(self) -> dict[str, float]:
+    def stages(self, group_of: Callable[[str, str], str]) -> dict[str, float]:
         totals: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(self.runs))
         for index, run in enumerate(self.runs):
             for ms, _, _, op, name in map(str.split, run.stderr.splitlines()[1:-1]):
-                totals[stage_group(op, name)][index] += float(ms)
+                totals[group_of(op, name)][index] += float(ms)
         return {group: statistics.median(times) for group, times in totals.items()}
 
 
@@ -75,8 +79,7 @@ def write_random_weights(model: Path, folder: Path) -> Path:
     random = np.random.default_rng(0)
     for name, value in weights.items():
         if name.startswith("backbone") and value.ndim == 4:
-            fan_in = len(value) if ".deblocks." in name else value[0].size
-            weights[name] = random.normal(0, (2 / fan_in) ** 0.5, value.shape).astype("f")
+            weights[name] = seeded.he_scaled(random, value.shape, ".deblocks." in name)
         elif name.startswith("backbone"):
             weights[name] = np.full_like(value, name.endswith(("weight", "running_var")))
     save_file(weights, folder / "random.safetensors", {"sparsight": json.dumps(description)})
@@ -102,7 +105,7 @@ def race(cases: list[Case], names: list[str], folder: Path, args: argparse.Names
 
 
 def print_stages(cases: list[Case]) -> None:
-    stages = [case.stages() for case in cases]
+    stages = [case.stages(stage_group) for case in cases]
     print(f"\n{'Stages in ms, with the cold scan':40}" + "".join(f"{group:>18}" for group in stages[0]))
     for case, times in zip(cases, stages, strict=True):
         print(f"{case.name:40}" + "".join(f"{ms:18.2f}" for ms in times.values()))
@@ -135,16 +138,20 @@ def benchmark(args: argparse.Namespace, folder: Path) -> None:
     print(f"\nFrom start to the first result, with the checkpoint: {seconds[3]:.2f} s (slowest {seconds[-1]:.2f} s)")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def make_parser(description: str, rounds: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--model", type=Path, default=SHARED / "pointpillars/pointpillar.pth")
     parser.add_argument("--config", type=Path, default=SHARED / "pointpillars/cfgs/kitti_models/pointpillar.yaml")
     parser.add_argument("--scans", type=Path, default=SHARED / "kitti/val/velodyne", help="cropped to the camera")
     parser.add_argument("--sweeps", type=Path, default=SHARED / "kitti/val/velodyne_full")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=rounds)
+    return parser
+
+
+def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        benchmark(parser.parse_args(), Path(folder))
+        benchmark(make_parser(__doc__, rounds=5).parse_args(), Path(folder))
 
 
 if __name__ == "__main__":

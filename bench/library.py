@@ -1,22 +1,21 @@
-"""The octree part of the C API through ctypes, for racing and comparing it with ocnn in one process."""
+"""Parts of the C API through ctypes, for racing them and comparing them with their peers."""
 
 import ctypes as c
 import json
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure import ROOT
+from measure import BUILD
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-BUILD = Path(os.environ.get("SPARSIGHT_BUILD", ROOT / "build"))
 LIBRARY = c.CDLL(str(BUILD / "libsparsight.so"))
 LIBRARY.sps_octree_children.restype = c.POINTER(c.c_int32)
 LIBRARY.sps_octree_to_points.restype = c.c_int64
 DTYPES = ["f4", "f2", None, "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
+LAYOUTS = [None, "NCHW", "NHWC"]
 
 
 def struct(**fields: Any) -> Any:
@@ -34,6 +33,7 @@ Options = struct(
 )  # fmt: skip
 Feed = struct(inputs=ADDRESS, input_count=INT, queries=ADDRESS, observer=ADDRESS, context=ADDRESS)
 Operand = struct(nodes=Nodes, channels=INT)
+Outputs = struct(count=INT, tensors=Tensor * 8)
 Call = struct(op=TEXT, settings=TEXT, inputs=ADDRESS, input_count=INT, weights=ADDRESS, weight_count=INT)
 
 
@@ -43,10 +43,16 @@ def call(name: str, *args: Any) -> None:
         raise ValueError(message.value.decode())
 
 
-def tensor(array: Array | None) -> Any:
+def tensor(array: Array | None, layout: str | None = None) -> Any:
     if array is None:
         return Tensor()
-    return Tensor(array.ctypes.data, DTYPES.index(array.dtype.str[1:]), 0, array.ndim, 0, array.shape, array.strides)
+    kind = DTYPES.index(array.dtype.str[1:]), LAYOUTS.index(layout)
+    return Tensor(array.ctypes.data, *kind, array.ndim, 0, array.shape, array.strides)
+
+
+def floats_of(view: Any) -> Array:
+    first = np.ctypeslib.as_array(c.cast(view.data, c.POINTER(c.c_float)), (1,))
+    return np.lib.stride_tricks.as_strided(first, view.dims[: view.rank], view.strides[: view.rank])
 
 
 def address(array: Array) -> c.c_void_p:
@@ -130,21 +136,21 @@ class Octree:
 
 
 class Network:
-    def __init__(self, maker: str, argument: Any) -> None:
+    def __init__(self, maker: str, argument: Any, threads: int = 0) -> None:
         model, self.plan, self.runner = ADDRESS(), ADDRESS(), ADDRESS()
         call(maker, c.byref(argument), c.byref(model))
         call("sps_plan_create", model, None, c.byref(self.plan))
         LIBRARY.sps_model_free(model)
-        call("sps_runner_create", self.plan, 0, c.byref(self.runner))
+        call("sps_runner_create", self.plan, threads, c.byref(self.runner))
 
     def __del__(self, library: Any = LIBRARY) -> None:
         library.sps_runner_free(self.runner)
         library.sps_plan_free(self.plan)
 
     @staticmethod
-    def load(weights: Path, config: Path | None = None, preset: str | None = None) -> "Network":
-        files = [None if name is None else str(name).encode() for name in (weights, config, preset)]
-        return Network("sps_model_import", array_of(TEXT, files))
+    def load(weights: Path, config: Path | None = None, preset: str | None = None, threads: int = 0) -> "Network":
+        files = [None if name is None else str(name).encode() for name in (weights, config, preset, None)]
+        return Network("sps_model_import", array_of(TEXT, files), threads)
 
     @staticmethod
     def of_operator(
@@ -161,5 +167,10 @@ class Network:
         tensors, places, out = array_of(Tensor, [tensor(rows) for rows in inputs]), tensor(queries), Tensor()
         feed = Feed(c.addressof(tensors), len(tensors), None if queries is None else c.addressof(places))
         call("sps_octree_run", self.runner, tree.handle, c.byref(feed), c.byref(out))
-        first = np.ctypeslib.as_array(c.cast(out.data, c.POINTER(c.c_float)), (1,))
-        return np.lib.stride_tricks.as_strided(first, out.dims[: out.rank], out.strides[: out.rank]).copy()
+        return floats_of(out).copy()
+
+    def run_graph(self, value: Array) -> Array:
+        """A view of the first output, valid until the next run."""
+        outputs = Outputs()
+        call("sps_graph_run", self.runner, c.byref(tensor(value)), 1, c.byref(outputs))
+        return floats_of(outputs.tensors[0])

@@ -1,16 +1,18 @@
 """Running a program for its output, wall time and peak memory."""
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SPARSIGHT = ROOT / "build/sparsight"
+BUILD = Path(os.environ.get("SPARSIGHT_BUILD", ROOT / "build"))
+SPARSIGHT = BUILD / "sparsight"
 SHARED = ROOT.parent / "shared/data"
 
 
@@ -20,6 +22,15 @@ class Run:
     stderr: str
     seconds: float
     megabytes: float
+
+
+def median_ms(run: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        run()
+        times.append(1e3 * (time.perf_counter() - start))
+    return statistics.median(times)
 
 
 def measure(*command: object, environment: Mapping[str, str] | None = None) -> Run:

@@ -1,17 +1,18 @@
 """Runs a Sparsight model's dense network, from the canvas to the head's maps, in one of the peers.
+spconv runs its sparse backbone instead.
 
 Each peer gets a process of its own, so that its peak memory is its own and its idle threads disturb no other.
 """
 
 import argparse
+import importlib
 import json
-import statistics
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from measure import median_ms
 from numpy.typing import NDArray
 from safetensors import safe_open
 
@@ -19,6 +20,7 @@ Array = NDArray[np.float32]
 Node = dict[str, Any]
 Network = Callable[[], Array]
 GRID_OPS = {"conv2d", "upconv2d", "batch_norm", "relu", "concat"}
+VOXEL_OPS = GRID_OPS | {"sparse_conv"}
 NORM_ROLES = ("norm_scale", "norm_shift", "norm_mean", "norm_variance")
 
 
@@ -28,18 +30,18 @@ def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
         return json.loads(file.metadata()["sparsight"]), {name: file.get_tensor(name) for name in names}
 
 
-def dense_layers(model: Path) -> list[Node]:
-    """The grid layers, with each batch norm folded into its convolution, as a careful user would deploy them."""
+def folded_layers(model: Path, ops: set[str] = GRID_OPS) -> list[Node]:
+    """The layers of these kinds, with each batch norm folded into its convolution, as a careful user would have it."""
     description, weights = read_model(model)
     layers: list[Node] = []
-    for node in (node for node in description["nodes"] if node["op"] in GRID_OPS):
+    for node in (node for node in description["nodes"] if node["op"] in ops):
         tensors = {role: weights[name] for role, name in node["weights"].items()}
         if node["op"] != "batch_norm":
             layers.append(node | tensors)
             continue
         scale, shift, mean, variance = (tensors[role] for role in NORM_ROLES)
         factor, conv = scale / np.sqrt(variance + np.float32(node["settings"]["epsilon"])), layers[-1]
-        shape = (-1, 1, 1, 1) if conv["op"] == "conv2d" else (1, -1, 1, 1)
+        shape = (1, -1, 1, 1) if conv["op"] == "upconv2d" else (-1,) + (1,) * (conv["weight"].ndim - 1)
         conv.update(name=node["name"], weight=conv["weight"] * factor.reshape(shape), bias=shift - mean * factor)
     return layers
 
@@ -53,7 +55,7 @@ def outputs_of(layers: list[Node]) -> list[str]:
 def write_onnx(model: Path, canvas_shape: tuple[int, ...], path: Path) -> None:
     import onnx
 
-    layers, nodes, weights = dense_layers(model), [], []
+    layers, nodes, weights = folded_layers(model), [], []
     for layer in layers:
         name, settings = layer["name"], layer["settings"]
         roles = [role for role in ("weight", "bias") if role in layer]
@@ -103,7 +105,7 @@ def with_pytorch(model: Path, canvas: Array, threads: int) -> Network:
         return value.contiguous(memory_format=torch.channels_last) if array.ndim == 4 else value
 
     torch.set_num_threads(threads)
-    layers, functional = dense_layers(model), torch.nn.functional
+    layers, functional = folded_layers(model), torch.nn.functional
     parameters = [[tensor(layer[role]) for role in ("weight", "bias") if role in layer] for layer in layers]
     start = {layers[0]["inputs"][0]: tensor(canvas)}
     last_reader = {name: layer["name"] for layer in layers for name in layer["inputs"]}
@@ -123,24 +125,55 @@ def with_pytorch(model: Path, canvas: Array, threads: int) -> Network:
     return run
 
 
+def with_spconv(model: Path, voxels: Array, threads: int) -> Network:
+    """From rows of a voxel's place and features to each output channel's mean, which no order of the rows changes."""
+    import torch
+
+    torch.set_num_threads(threads)
+    torch.set_grad_enabled(False)
+    spconv = importlib.import_module("spconv.pytorch")
+    settings = {node["name"]: node["settings"] for node in read_model(model)[0]["nodes"]}
+    modules, level = [], 0
+    for layer in (layer for layer in folded_layers(model, VOXEL_OPS) if layer["op"] == "sparse_conv"):
+        outputs, *kernel, inputs = layer["weight"].shape
+        if len(layer["inputs"]) == 1:  # the layers of one level share their table of neighbours
+            module = spconv.SubMConv3d(inputs, outputs, kernel, bias=False, indice_key=str(level))
+        else:
+            stride, pad = (np.repeat(settings[layer["inputs"][1]][key], (1, 2)).tolist() for key in ("stride", "pad"))
+            module, level = spconv.SparseConv3d(inputs, outputs, kernel, stride, pad, bias=False), level + 1
+        module.weight.copy_(torch.tensor(layer["weight"]))
+        modules.append((module.eval(), torch.tensor(layer["bias"])))  # on the CPU, spconv adds no bias itself
+    grid = settings["voxels"]
+    width, height, _ = np.rint(np.diff(np.reshape(grid["range"], (2, 3)), axis=0)[0] / grid["size"]).astype(int)
+    places = torch.tensor(np.c_[np.zeros(len(voxels)), voxels[:, :3]], dtype=torch.int32).contiguous()
+    features = torch.tensor(voxels[:, 3:], dtype=torch.float32).contiguous()
+
+    def run() -> Array:
+        value = spconv.SparseConvTensor(features, places, [grid["depth"], int(height), int(width)], 1)
+        for module, bias in modules:
+            value = module(value)
+            value.features.add_(bias).relu_()
+        return np.asarray(value.features.mean(0))
+
+    return run
+
+
 PEERS = {"OpenVINO": with_openvino, "ONNX Runtime": with_onnxruntime, "PyTorch": with_pytorch}
+ALL_PEERS = PEERS | {"spconv": with_spconv}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("peer", choices=ALL_PEERS)
     for name in ("model", "canvas", "scores"):
         parser.add_argument(name, type=Path)
     parser.add_argument("threads", type=int)
+    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--tolerance", type=float, default=5e-3)
     args = parser.parse_args()
-    run = PEERS[args.peer](args.model, np.load(args.canvas), args.threads)
-    np.testing.assert_allclose(run(), np.load(args.scores), atol=5e-3, err_msg="the peer's class logits differ")
-    times = []
-    for _ in range(7):
-        start = time.perf_counter()
-        run()
-        times.append(1e3 * (time.perf_counter() - start))
-    print(statistics.median(times))
+    run = ALL_PEERS[args.peer](args.model, np.load(args.canvas), args.threads)
+    np.testing.assert_allclose(run(), np.load(args.scores), atol=args.tolerance, err_msg="the peer's outputs differ")
+    print(median_ms(run, args.repeats))
 
 
 if __name__ == "__main__":
