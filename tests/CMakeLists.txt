@@ -16,6 +16,10 @@ foreach(source ${programs})
 endforeach()
 
 if(NOT SPARSIGHT_RUNTIME_ONLY)
+    add_executable(run_graph tools/run_graph.c)
+    target_link_libraries(run_graph PRIVATE sparsight)
+    set_target_properties(run_graph PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
     set(SPARSIGHT_PYTHON python3 CACHE FILEPATH "A Python with tests/requirements.txt installed")
     add_test(NAME command COMMAND ${SPARSIGHT_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/command)
     set_tests_properties(command PROPERTIES ENVIRONMENT "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}")
