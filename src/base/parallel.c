@@ -29,11 +29,22 @@ void sps_parallel_for(int threads, int64_t tasks, sps_task_fn *run, void *contex
             run(context, task, 0);
         return;
     }
-    /* Always the whole team, even for a few tasks: libgomp allocates whenever the team's size changes. */
-    atomic_int_least64_t next = 0;
+    /* Each worker starts on a share of its own, so that from layer to layer the same rows stay in the same cache. */
+    struct {
+        _Alignas(64) atomic_int_least64_t next;
+    } shares[SPS_MAX_THREADS];
+    for (int share = 0; share < threads; share++)
+        atomic_init(&shares[share].next, sps_share_start(tasks, share, threads));
+        /* Always the whole team, even for a few tasks: libgomp allocates whenever the team's size changes. */
 #pragma omp parallel num_threads(threads)
-    for (int64_t task; (task = atomic_fetch_add_explicit(&next, 1, memory_order_relaxed)) < tasks;)
-        run(context, task, omp_get_thread_num());
+    for (int turn = 0, worker = omp_get_thread_num(); turn < threads; turn++) {
+        const int share = (worker + turn) % threads;
+        const int64_t end = sps_share_start(tasks, share + 1, threads);
+        atomic_int_least64_t *next = &shares[share].next;
+        for (int64_t task; atomic_load_explicit(next, memory_order_relaxed) < end &&
+                           (task = atomic_fetch_add_explicit(next, 1, memory_order_relaxed)) < end;)
+            run(context, task, worker);
+    }
 }
 
 typedef struct {

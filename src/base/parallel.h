@@ -15,7 +15,8 @@ typedef void sps_block_fn(void *context, int64_t begin, int count, int worker);
 /* Turns 0 into the number of cores that the process may use, and refuses counts out of range. */
 sps_status sps_resolve_threads(int *threads, sps_error *err);
 
-/* Workers claim tasks one by one, which suits uneven work. A single task runs on the calling thread. */
+/* Workers claim tasks one by one, from their own share and then from the others, which suits uneven work. A single task
+ * runs on the calling thread. */
 void sps_parallel_for(int threads, int64_t tasks, sps_task_fn *run, void *context);
 
 /* Cuts [0, total) into near-equal blocks of at most `largest`, as many for each thread unless that would make them

@@ -6,17 +6,28 @@
 #include "sparsight/operators.h"
 #include "sparsight/shape.h"
 
+enum { STRIDE = 16 };
+
+static void add_to_run(int *restrict line, const int *restrict above, int count) {
+    for (int x = 0; x < STRIDE; x++)
+        line[x] = above[x] + count;
+}
+
 void sps_sum_areas(const sps_sites *sites, int *sums) {
     const ptrdiff_t width = sites->width;
     memset(sums, 0, (size_t)width * sizeof *sums);
     for (int y = 0; y < sites->height; y++) {
         int *line = sums + y * width;
         const int *above = y > 0 ? line - width : line;
-        /* Between two sites, a line adds the same to the one above. */
-        for (int x = 0, count = 0; x < width; count++) {
-            const int end = sps_bits_find(sps_sites_line(sites, y), sites->width, x + (count > 0), true);
-            for (; x < end; x++)
-                line[x] = above[x] + count;
+        /* Where it has no site, a line adds the same to the one above. */
+        int count = 0;
+        for (int first = 0; first < width; first += STRIDE) {
+            const unsigned bits = (uint16_t)(sps_sites_line(sites, y)[first >> 6] >> (first & 63));
+            if (bits == 0 && first + STRIDE <= width && y > 0)
+                add_to_run(line + first, above + first, count);
+            else
+                for (int x = first; x < SPS_MIN(first + STRIDE, width); x++)
+                    line[x] = above[x] + (count += (int)(bits >> (x - first) & 1));
         }
     }
 }

@@ -37,22 +37,6 @@ void sps_sites_list(const sps_sites *sites, int first, int count, sps_cell *cell
     }
 }
 
-int sps_bits_find(const uint64_t *line, int width, int x, bool value) {
-    for (; x < width; x = (x | 63) + 1) {
-        const uint64_t ahead = (value ? line[x >> 6] : ~line[x >> 6]) >> (x & 63);
-        if (ahead)
-            return SPS_MIN(x + __builtin_ctzll(ahead), width);
-    }
-    return width;
-}
-
-void sps_bits_fill(uint64_t *line, int begin, int end) {
-    for (int x = begin; x < end; x = (x | 63) + 1) {
-        const int count = SPS_MIN(end - x, 64);
-        line[x >> 6] |= UINT64_MAX >> (64 - count) << (x & 63);
-    }
-}
-
 void sps_sites_merge_lines(const sps_sites *sites, int begin, int end, uint64_t *line) {
     for (int word = 0; word < sites->words; word++) {
         uint64_t bits = 0;

@@ -55,8 +55,22 @@ void sps_sites_list(const sps_sites *sites, int first, int count, sps_cell *cell
 int sps_sites_cover(const sps_sites *sites, int side, sps_cell *corners);
 
 /* For lines of `width` bits: the first position from `x` on whose bit equals `value`, else `width`. */
-int sps_bits_find(const uint64_t *line, int width, int x, bool value);
-void sps_bits_fill(uint64_t *line, int begin, int end);
+static inline int sps_bits_find(const uint64_t *line, int width, int x, bool value) {
+    for (; x < width; x = (x | 63) + 1) {
+        const uint64_t ahead = (value ? line[x >> 6] : ~line[x >> 6]) >> (x & 63);
+        if (ahead)
+            return SPS_MIN(x + __builtin_ctzll(ahead), width);
+    }
+    return width;
+}
+
+static inline void sps_bits_fill(uint64_t *line, int begin, int end) {
+    for (int x = begin; x < end; x = (x | 63) + 1) {
+        const int count = SPS_MIN(end - x, 64);
+        line[x >> 6] |= UINT64_MAX >> (64 - count) << (x & 63);
+    }
+}
+
 /* The union of the lines [begin, end) that lie within the grid. */
 void sps_sites_merge_lines(const sps_sites *sites, int begin, int end, uint64_t *line);
 

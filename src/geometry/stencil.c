@@ -25,6 +25,12 @@ void sps_stencil_reach(sps_stencil stencil, const sps_sites *in, sps_sites *out)
 }
 
 void sps_stencil_sources(sps_stencil stencil, const sps_sites *out, sps_sites *in) {
+    if (stencil.kernel == 1 && stencil.stride == 1 && stencil.upsample == 1) {
+        for (int word = 0; word < in->height * in->words; word++)
+            in->bits[word] |= out->bits[word];
+        return;
+    }
+
     uint64_t readers[SPS_MAX_GRID_SIDE / 64] = {0};
     for (int y = 0; y < in->height; y++) {
         sps_sites_merge_lines(out, first_from(stencil, y - stencil.kernel + 1), first_from(stencil, y + 1), readers);

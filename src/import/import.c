@@ -81,7 +81,11 @@ static sps_status import_onnx(import_job *job, const sps_import_options *options
     else
         SPS_TRY(sps_within(options->weights,
                            sps_onnx_describe_graph(file, options->weights, &job->description, &job->used, err), err));
-    return sps_within(options->weights, join(job, model, err), err);
+    const char *files = options->second_file ? sps_arena_format(&job->checkpoint.arena, "%s with %s", options->weights,
+                                                                options->second_file)
+                                             : options->weights;
+    SPS_TRY(SPS_ALLOCATED(files, err));
+    return sps_within(files, join(job, model, err), err);
 }
 
 static sps_status run_import(import_job *job, const sps_import_options *options, sps_model **model, sps_error *err) {

@@ -37,7 +37,8 @@ typedef struct {
 
 enum { SPS_THIN_STEP = 4, SPS_THIN_VECS = 8 };
 
-/* A layer with few weights. They are [columns / panel, taps, depth, panel], with the depth padded to SPS_THIN_STEP. */
+/* A layer with few weights. They are [columns / panel, taps, depth, panel], with the depth 3 or a multiple of
+ * SPS_THIN_STEP. */
 typedef struct {
     const float *weights, *bias;
     int taps, depth, columns;

@@ -46,6 +46,11 @@ static void list_pairs(const void *context, int first, int count, const sps_pair
     const sps_grid_map *map = context;
     const sps_stencil stencil = map->stencil;
     const sps_sites *sites = &map->in->sites;
+    if (map->in->is_dense && sps_reads_one_cell(stencil) && stencil.stride == 1) {
+        for (int row = first; row < first + count; row++)
+            sps_pairs_add(pairs, 0, sps_value_row(map->in, row), sps_value_row(map->out, row));
+        return;
+    }
     sps_sites_list(&map->out->sites, first, count, pairs->cells);
     for (int i = 0; i < count; i++) {
         float *out = sps_value_row(map->out, first + i);

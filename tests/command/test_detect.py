@@ -177,7 +177,7 @@ def test_profile_times_each_stage(case):
         "--transform=2,0,0,0,0,2,0,0,0,0,2,0",
         "--intensity-range=5,1",
         "--image-size=10x10",
-        "--model=again",
+        "--config=again",
         "--unheard-of",
         "--dump=",
         "--plot=x.jpg",

@@ -364,3 +364,10 @@ def test_autoware_centerpoint_pair(tmp_path):
     kept = [i for rank, i in enumerate(apart) if not any(is_hidden(i, j) for j in apart[:rank])]
     case = detector(tmp_path, [encoder, head], {"preset": "autoware-centerpoint", "min_score": floor}, points)
     case.assert_finds([reference.report(classes[labels[i]], scores[i], boxes[i]) for i in kept])
+
+
+def test_constants_fold_in_their_own_precision(tmp_path):
+    g = Graph()
+    x = g.input(1, 2, 3, 4)
+    whole = g.Cast(g.Cast(g.Div(1.0, 0.1), to=onnx.TensorProto.INT64), to=onnx.TensorProto.FLOAT)
+    assert_runs(g.model(g.Mul(x, g.Floor(g.Mul(10.0, 0.7))), g.Mul(x, whole)), tmp_path)

@@ -103,7 +103,7 @@ def test_a_recording_takes_poses_between_the_given_ones(drive):
     )
     bags.save_mcap(path, [sweep(index).view(layout).ravel() for index in range(4)])
     assert_joined(drive, along(drive, text_of(pose_cells([-0.25, 0.125, 0.5], start)), path), [0, 0.1, 0.2, 0.3], 3)
-    for times, cause in [([-0.25, 0.125], "outside"), ([-2, 2], "gap")]:
+    for times, cause in [([-0.25, 0.125], "outside"), ([-2.5, -2, 2], "gap")]:
         drive.poses.write_text(text_of(pose_cells(times, start)))
         refused("detect", *drive.args, "--poses", drive.poses, path, naming=["drive.mcap", cause])
 

@@ -33,22 +33,29 @@ static sps_status constant_of_shape(sps_onnx_call *call, sps_error *err) {
     return sps_onnx_broadcast(&call->out.tensor, shape, &call->out.tensor, err);
 }
 
+static double rounded(const sps_onnx_value *type, double value) {
+    return type->is_integer || type->is_double ? value : (float)value;
+}
+
 /* Cast and Floor. */
 static sps_status round_values(sps_onnx_call *call, sps_error *err) {
     enum { FLOAT = 1, INT32 = 6, INT64 = 7, BOOL = 9, DOUBLE = 11 };
     const int64_t to = sps_onnx_int(call, "to", 0);
-    if (to == FLOAT || to == DOUBLE) {
-        call->out.is_integer = false;
+    const bool is_real = to == FLOAT || to == DOUBLE;
+    call->out.is_integer = to && !is_real;
+    call->out.is_double = to ? to == DOUBLE : call->out.is_double;
+    if (is_real && (call->out.is_grid || !call->in[0]->is_double))
         return SPS_OK;
-    }
-    if (call->out.is_grid || (to && to != INT32 && to != INT64 && to != BOOL))
+    if (call->out.is_grid || (to && !is_real && to != INT32 && to != INT64 && to != BOOL))
         return sps_unsupported(err, "is implemented only to float32, and for constants to whole numbers");
     SPS_TRY(sps_onnx_new_tensor(call->onnx, call->in[0]->tensor.shape, &call->out.tensor, err));
     SPS_TRY(sps_tensor_cast(&call->out.tensor, &call->in[0]->tensor, 1, err));
     double *values = call->out.tensor.data;
     for (int64_t i = 0; i < sps_shape_count(call->out.tensor.shape); i++)
-        values[i] = to == BOOL ? values[i] != 0 : to ? trunc(values[i]) : floor(values[i]);
-    call->out.is_integer = to != 0;
+        values[i] = is_real      ? rounded(&call->out, values[i])
+                    : to == BOOL ? values[i] != 0
+                    : to         ? trunc(values[i])
+                                 : floor(values[i]);
     return SPS_OK;
 }
 
@@ -74,10 +81,12 @@ static sps_status fold(sps_onnx_call *call, int kind, sps_error *err) {
         SPS_TRY(sps_onnx_settle(call->onnx, &in[i], err));
     }
     call->out.is_integer = kind == EQUAL || call->in[1]->is_integer;
+    call->out.is_double = call->in[1]->is_double;
     SPS_TRY(sps_onnx_new_tensor(call->onnx, shape, &call->out.tensor, err));
     const double *a = in[0].data, *b = in[1].data, *c = in[count - 1].data;
     for (int64_t i = 0; i < sps_shape_count(shape); i++)
-        ((double *)call->out.tensor.data)[i] = combine(kind, a[i], b[i], c[i], call->out.is_integer);
+        ((double *)call->out.tensor.data)[i] =
+            rounded(&call->out, combine(kind, a[i], b[i], c[i], call->out.is_integer));
     return SPS_OK;
 }
 

@@ -83,25 +83,48 @@ static sps_status bind_canvas(sps_detector *model, sps_onnx *onnx, const char *n
     return sps_onnx_bind(onnx, name, canvas, err);
 }
 
-/* Adds the node behind the output whose name holds `word` and not `unwanted`, or else behind that at `position`. */
+/* The only output whose own name, after any folders, holds `word` and not `unwanted`; or else `position`. */
+static size_t find_output(const Onnx__Graph *graph, const char *word, const char *unwanted, size_t position) {
+    size_t found = 0, matches = 0;
+    for (size_t i = 0; i < graph->n_outputs; i++) {
+        const char *name = basename(graph->outputs[i]->name);
+        if (strcasestr(name, word) && !(unwanted && strcasestr(name, unwanted))) {
+            found = i;
+            matches++;
+        }
+    }
+    return matches == 1 ? found : position;
+}
+
+/* Whether each channel comes from the head's layers, and not through a sigmoid, which the decoder applies itself. */
+static bool is_raw_map(const sps_onnx *onnx, const sps_onnx_value *value) {
+    bool is_raw = value->is_grid && !value->pad;
+    for (int64_t i = 0; is_raw && i < sps_shape_count(value->tensor.shape); i++) {
+        const size_t node = (size_t)((const double *)value->tensor.data)[i] / SPS_MAX_CHANNELS;
+        is_raw =
+            node >= onnx->first_node &&
+            sps_word_index("sigmoid softmax",
+                           json_string_value(json_object_get(json_array_get(onnx->builder.nodes, node), "op"))) < 0;
+    }
+    return is_raw;
+}
+
 static sps_status add_map(sps_detector *model, sps_onnx *onnx, const char *word, const char *unwanted, size_t position,
                           json_t *maps, sps_error *err) {
-    const Onnx__Graph *graph = onnx->graph;
     sps_onnx_value *value = NULL;
     int node = 0;
-    for (size_t i = 0; i < graph->n_outputs; i++)
-        if (strcasestr(graph->outputs[i]->name, word) && !(unwanted && strcasestr(graph->outputs[i]->name, unwanted)))
-            position = i;
-    if (position >= graph->n_outputs)
+    position = find_output(onnx->graph, word, unwanted, position);
+    if (position >= onnx->graph->n_outputs)
         return sps_invalid(err, "has no output for %s", word);
-    SPS_TRY(sps_onnx_find(onnx, graph->outputs[position]->name, &value, err));
+    const char *name = onnx->graph->outputs[position]->name;
+    SPS_TRY(sps_onnx_find(onnx, name, &value, err));
+    SPS_TRY(sps_onnx_settle(onnx, &value->tensor, err));
+    if (!is_raw_map(onnx, value))
+        return sps_unsupported(err, "its output %s must come straight from the head's layers, before any sigmoid",
+                               name);
     SPS_TRY(sps_onnx_node_of(onnx, value, &node, err));
     model->extents[0] = value->width;
     model->extents[1] = value->height;
-    const char *op = json_string_value(json_object_get(json_array_get(onnx->builder.nodes, (size_t)node), "op"));
-    if (strcmp(op, "sigmoid") == 0 || (size_t)node < onnx->first_node || value->pad)
-        return sps_unsupported(err, "its output %s must come straight from the head's layers, before any sigmoid",
-                               graph->outputs[position]->name);
     sps_builder_append(&model->builder, maps, json_string(sps_onnx_node_name(onnx, node)));
     return SPS_OK;
 }
@@ -119,7 +142,7 @@ static sps_status find_maps(sps_detector *model, sps_onnx *onnx, const json_t *s
         return SPS_OK;
     }
     SPS_TRY(add_map(model, onnx, "cls", "dir", 1, tail->scores, err));
-    SPS_TRY(add_map(model, onnx, "box", NULL, 0, tail->maps, err));
+    SPS_TRY(add_map(model, onnx, "box", NULL, find_output(onnx->graph, "reg", NULL, 0), tail->maps, err));
     return count == 3 ? add_map(model, onnx, "dir", NULL, 2, tail->maps, err) : SPS_OK;
 }
 
@@ -142,6 +165,8 @@ static sps_status add_backbone_and_boxes(onnx_detector *job, sps_onnx *onnx, sps
 }
 
 static sps_status translate_single(onnx_detector *job, sps_onnx *onnx, sps_error *err) {
+    if (onnx->graph->n_inputs && onnx->graph->n_outputs > 1 && sps_onnx_port_shape(onnx->graph->inputs[0]).rank == 4)
+        return sps_invalid(err, "is a backbone; give its encoder too, with a second --model");
     SPS_TRY(trace_encoder(job, onnx, err));
     const Onnx__Node *scatter = onnx->next < onnx->graph->n_nodes ? onnx->graph->nodes[onnx->next++] : NULL;
     if (!scatter || scatter->n_inputs < 1 || scatter->n_outputs < 1)
@@ -176,12 +201,7 @@ static sps_status translate(onnx_detector *job, sps_bytes file, const sps_import
     SPS_TRY(sps_read_detector_settings(options, &job->settings, err));
     SPS_TRY(sps_within(first->path, sps_onnx_open(first, file, err), err));
     if (!second->path)
-        return sps_within(first->path,
-                          first->graph->n_inputs && first->graph->n_outputs > 1 &&
-                                  sps_onnx_port_shape(first->graph->inputs[0]).rank == 4
-                              ? sps_invalid(err, "is a backbone; give its encoder too, with a second --model")
-                              : translate_single(job, first, err),
-                          err);
+        return sps_within(first->path, translate_single(job, first, err), err);
     SPS_TRY(sps_within(second->path, sps_read_file(second->path, SPS_MAX_WEIGHT_FILE, &job->arena, &file, err), err));
     SPS_TRY(sps_within(second->path, sps_onnx_open(second, file, err), err));
     sps_onnx *encoder = first->graph->n_outputs == 1 ? first : second, *backbone = encoder == first ? second : first;

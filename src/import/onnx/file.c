@@ -79,6 +79,7 @@ sps_status sps_onnx_read_tensor(sps_onnx *onnx, const Onnx__Tensor *stored, sps_
     *value = sps_onnx_constant(sps_tensor_view((void *)bytes.data, stored->n_ints ? SPS_I32 : dtype, shape),
                                sps_dtype_is_integer(dtype));
     value->tensor.dtype = dtype;
+    value->is_double = dtype == SPS_F64;
     return SPS_OK;
 }
 

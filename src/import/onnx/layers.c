@@ -34,7 +34,8 @@ static sps_status read_stencil(const sps_onnx_call *call, int64_t kernel, sps_st
     stencil->pad += call->in[0]->pad;
     if (stencil->kernel < 1 || stencil->kernel > SPS_MAX_KERNEL)
         return sps_unsupported(err, "expected a kernel of 1 to %d cells a side", SPS_MAX_KERNEL);
-    return SPS_OK;
+    return stencil->pad < stencil->kernel ? SPS_OK
+                                          : sps_unsupported(err, "pads: implemented only below the kernel's size");
 }
 
 static sps_status resize_by(sps_onnx_value *value, sps_stencil stencil, sps_error *err) {

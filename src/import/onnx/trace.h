@@ -15,6 +15,7 @@ enum { SPS_ONNX_MAX_LIST = 2 * SPS_MAX_RANK };
 typedef struct {
     sps_tensor tensor; /* of a grid: node * SPS_MAX_CHANNELS + channel, with the extent 1 along its y and x */
     bool is_integer, is_grid;
+    bool is_double;     /* else folding rounds to float32, as the graph itself would */
     int y_axis, x_axis; /* -1 for none; equal where both are flattened into one */
     int height, width;
     int pad; /* zeros around it, which its reader must add */

@@ -16,6 +16,8 @@ INLINE void sum_row(const sps_thin_layer *layer, const int32_t *sources, sps_thi
         for (int step = 0; step < depth; step += SPS_THIN_STEP) {
             UNROLL
             for (int k = 0; k < SPS_THIN_STEP; k++) {
+                if (k == depth)
+                    break;
                 const vec value = vec_splat(*in++);
                 vec *own = sums + (ptrdiff_t)(k % ways) * vecs;
                 UNROLL
@@ -34,6 +36,8 @@ INLINE void sum_rows(const sps_thin_layer *layer, const int32_t *sources, const 
                      int vecs) {
     const int ways = SPS_MIN(SPS_THIN_VECS / vecs, SPS_THIN_STEP);
     for (int column = 0; column < layer->columns; column += vecs * LANES) {
+        for (int r = 0; r < count && layer->depth == 3; r++)
+            sum_row(layer, sources, rows[r], column, 3, vecs, ways);
         for (int r = 0; r < count && layer->depth == SPS_THIN_STEP; r++)
             sum_row(layer, sources, rows[r], column, SPS_THIN_STEP, vecs, ways);
         for (int r = 0; r < count && layer->depth > SPS_THIN_STEP; r++)

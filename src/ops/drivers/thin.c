@@ -26,7 +26,7 @@ bool sps_is_thin_on_grid(const sps_node *node) {
 
 sps_status sps_thin_prepare(sps_thin_layer *layer, const sps_linear *linear, const sps_planner *planner,
                             sps_error *err) {
-    const int lanes = planner->kernels->lanes, depth = SPS_ROUND_UP(linear->in, SPS_THIN_STEP);
+    const int lanes = planner->kernels->lanes, depth = linear->in == 3 ? 3 : SPS_ROUND_UP(linear->in, SPS_THIN_STEP);
     /* Of three vectors or more, a pass over the padding costs less than passes of one vector each. */
     const int vecs = (linear->out > 2 * lanes ? sps_row_width(linear->out) : SPS_ROUND_UP(linear->out, lanes)) / lanes;
     const int panel = SPS_MIN(vecs & -vecs, SPS_THIN_VECS) * lanes;

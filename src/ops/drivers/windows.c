@@ -50,6 +50,9 @@ static void run_block(void *context, int64_t first, int count, int worker) {
             list_window(job, cells[i].y / stencil.upsample * stencil.stride - stencil.pad, left, &found);
         job->reduce(job->step, job->kernels, &found, sps_value_row(job->out, first + i));
     }
+    if (job->step->node->op->traits & SPS_LINEAR && ((const sps_linear *)job->step->node->params)->relu)
+        job->kernels->relu(sps_value_row(job->out, first), sps_value_row(job->out, first),
+                           (ptrdiff_t)count * job->out->width);
 }
 
 void sps_windows_run(const sps_step *step, const sps_value *in, const sps_value *out, const float *weights,

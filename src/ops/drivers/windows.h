@@ -14,7 +14,7 @@ typedef void sps_window_fn(const sps_step *step, const sps_kernels *kernels, con
 
 /* Reads the settings "kernel", "stride" and "pad". */
 sps_status sps_read_stencil(const json_t *settings, sps_stencil *stencil, sps_error *err);
-/* `weights` is NULL, or has a row for each tap. */
+/* `weights` is NULL, or has a row for each tap. A linear operator's ReLU is applied here. */
 void sps_windows_run(const sps_step *step, const sps_value *in, const sps_value *out, const float *weights,
                      const sps_run *run, sps_window_fn *reduce);
 

@@ -26,8 +26,6 @@ static void reduce(const sps_step *step, const sps_kernels *kernels, const sps_w
     const sps_linear *linear = step->node->params;
     kernels->depthwise(found->rows, found->weights, found->count, linear->affine.shift, out,
                        sps_row_width(linear->out));
-    if (linear->relu)
-        kernels->relu(out, out, sps_row_width(linear->out));
 }
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
