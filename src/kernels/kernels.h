@@ -42,7 +42,7 @@ enum { SPS_THIN_STEP = 4, SPS_THIN_VECS = 8 };
 typedef struct {
     const float *weights, *bias;
     int taps, depth, columns;
-    int panel; /* 1, 2, 4 or 8 vectors */
+    int panel; /* 1, 2, 3, 4 or 8 vectors */
     bool relu;
     const float *in; /* the input's rows */
     ptrdiff_t in_width;

@@ -50,6 +50,7 @@ void KERNEL(multiply_thin)(const sps_thin_layer *shared, const int32_t *sources,
     switch (layer.panel / LANES) {
     case 1: sum_rows(&layer, sources, rows, count, 1); break;
     case 2: sum_rows(&layer, sources, rows, count, 2); break;
+    case 3: sum_rows(&layer, sources, rows, count, 3); break;
     case 4: sum_rows(&layer, sources, rows, count, 4); break;
     default: sum_rows(&layer, sources, rows, count, SPS_THIN_VECS); break;
     }

@@ -16,7 +16,8 @@ static void run_block(void *context, int64_t first, int count, int worker) {
     (void)worker;
     const cellwise_job *job = context;
     sps_cell cells[BLOCK];
-    const bool is_grid = job->node->type.kind == SPS_VALUE_GRID;
+    const bool is_grid =
+        job->node->type.kind == SPS_VALUE_GRID && !job->node->type.is_dense; /* else rows match by number */
     if (is_grid)
         sps_sites_list(&job->out->sites, (int)first, count, cells);
     for (int i = 0; i < count; i++) {

@@ -27,9 +27,8 @@ bool sps_is_thin_on_grid(const sps_node *node) {
 sps_status sps_thin_prepare(sps_thin_layer *layer, const sps_linear *linear, const sps_planner *planner,
                             sps_error *err) {
     const int lanes = planner->kernels->lanes, depth = linear->in == 3 ? 3 : SPS_ROUND_UP(linear->in, SPS_THIN_STEP);
-    /* Of three vectors or more, a pass over the padding costs less than passes of one vector each. */
-    const int vecs = (linear->out > 2 * lanes ? sps_row_width(linear->out) : SPS_ROUND_UP(linear->out, lanes)) / lanes;
-    const int panel = SPS_MIN(vecs & -vecs, SPS_THIN_VECS) * lanes;
+    const int vecs = SPS_CEIL_DIV(linear->out, lanes);
+    const int panel = (vecs == 3 ? 3 : SPS_MIN(vecs & -vecs, SPS_THIN_VECS)) * lanes;
     float *weights = NULL;
     SPS_TRY(SPS_NEW(planner->arena, weights, linear->taps * depth * vecs * lanes, err));
     *layer = (sps_thin_layer){weights, linear->affine.shift, linear->taps, depth, vecs * lanes, panel, linear->relu};

@@ -3,13 +3,25 @@
 
 #include "ops/drivers/cellwise.h"
 
+/* Evenly spaced channels of one input, which go to neighbouring places. */
 typedef struct {
-    int input, channel;
+    int input, channel, step, count;
 } pick;
 
 typedef struct {
     pick *picks;
+    int count;
 } picking;
+
+static void add_pick(picking *params, int input, int channel) {
+    pick *last = &params->picks[SPS_MAX(params->count - 1, 0)];
+    if (last->count == 1 && last->input == input)
+        last->step = channel - last->channel;
+    if (last->count > 0 && last->input == input && channel == last->channel + last->count * last->step)
+        last->count++;
+    else
+        params->picks[params->count++] = (pick){input, channel, 1, 1};
+}
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
     picking *params = node->params;
@@ -22,18 +34,28 @@ static sps_status validate(sps_node *node, const sps_node_source *source, sps_er
         if (pair[0] < 0 || pair[0] >= node->input_count || pair[1] < 0 ||
             pair[1] >= node->inputs[(int)pair[0]]->type.channels)
             return sps_json_mismatch("channels", json_array_get(list, i), "an input, and one of its channels", err);
-        params->picks[i] = (pick){(int)pair[0], (int)pair[1]};
+        add_pick(params, (int)pair[0], (int)pair[1]);
     }
     return sps_set_rowwise_type(node, (int64_t)json_array_size(list), err);
 }
 
+static inline void copy_spaced(float *restrict out, const float *restrict in, ptrdiff_t count, ptrdiff_t step) {
+    for (ptrdiff_t i = 0; i < count; i++)
+        out[i] = in[i * step];
+}
+
 static void compute(const sps_node *node, const sps_kernels *kernels, const float *const *rows, float *out) {
     (void)kernels;
-    const pick *picks = ((const picking *)node->params)->picks;
+    const picking *params = node->params;
     const int channels = node->type.channels;
     memset(out + sps_row_width(channels) - SPS_ROW_ALIGN, 0, SPS_ROW_ALIGN * sizeof *out);
-    for (int c = 0; c < channels; c++)
-        out[c] = rows[picks[c].input][picks[c].channel];
+    for (const pick *run = params->picks; run < params->picks + params->count; out += run++->count) {
+        const float *in = rows[run->input] + run->channel;
+        if (run->step == 2) /* as after a shuffle of two groups; a constant step is vectorised */
+            copy_spaced(out, in, run->count, 2);
+        else
+            copy_spaced(out, in, run->count, run->step);
+    }
 }
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
