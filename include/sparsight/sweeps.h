@@ -12,7 +12,7 @@ enum { SPS_MAX_SWEEPS = 100 };
 
 typedef struct sps_sweeps sps_sweeps;
 
-/* The number of sweeps that the model was trained on, or 0 if it takes no field "age". */
+/* The number of sweeps that the model was trained on, or 0 if it knows of none. */
 SPS_API int sps_plan_sweeps(const sps_plan *plan);
 
 /* Holds up to `count` sweeps, the newest included; 0 means as many as the model was trained on. */

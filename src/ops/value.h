@@ -19,11 +19,11 @@ typedef struct sps_value {
     int width; /* floats from one row to the next */
     int item_count;
     const sps_background *background; /* NULL where the other cells are not needed */
-    bool is_dense;
     void *items;
     /* Of a matrix, which has no sites. If it has rows for fewer nodes than its type says, the others are zero. */
     int row_count;
     sps_nodes nodes;
+    bool is_dense;                  /* a grid that has every cell */
     const struct sps_value *layout; /* of sparse voxels, which have a row count too */
 } sps_value;
 
