@@ -28,13 +28,11 @@ if(NOT SPARSIGHT_RUNTIME_ONLY)
     add_test(NAME ocnn COMMAND ${SPARSIGHT_OCNN_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/ocnn)
     set(environment "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}")
     if(SPARSIGHT_SANITIZE)
-        # Python loads the library, so ASan must come before it, and C++'s runtime with ASan.
-        foreach(library libasan.so libstdc++.so.6)
-            execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=${library} OUTPUT_VARIABLE path
-                            OUTPUT_STRIP_TRAILING_WHITESPACE)
-            string(APPEND preload " ${path}")
-        endforeach()
-        list(APPEND environment "LD_PRELOAD=${preload}" ASAN_OPTIONS=detect_leaks=0)
+        # Python loads the library, so ASan must come before it, and C++'s runtime with ASan. That one goes by its name,
+        # so that Python finds its own, which PyTorch needs.
+        execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan
+                        OUTPUT_STRIP_TRAILING_WHITESPACE)
+        list(APPEND environment "LD_PRELOAD=${asan} libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0)
     endif()
     set_tests_properties(ocnn PROPERTIES ENVIRONMENT "${environment}")
 endif()
