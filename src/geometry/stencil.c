@@ -25,7 +25,7 @@ void sps_stencil_reach(sps_stencil stencil, const sps_sites *in, sps_sites *out)
 }
 
 void sps_stencil_sources(sps_stencil stencil, const sps_sites *out, sps_sites *in) {
-    if (stencil.kernel == 1 && stencil.stride == 1 && stencil.upsample == 1) {
+    if (sps_is_pointwise(stencil)) {
         for (int word = 0; word < in->height * in->words; word++)
             in->bits[word] |= out->bits[word];
         return;

@@ -11,6 +11,10 @@ typedef struct {
 
 #define SPS_POINTWISE ((sps_stencil){.kernel = 1, .stride = 1, .upsample = 1})
 
+static inline bool sps_is_pointwise(sps_stencil stencil) {
+    return stencil.kernel == 1 && stencil.stride == 1 && stencil.pad == 0 && stencil.upsample == 1;
+}
+
 /* Reads the cells up to `margin` away. */
 static inline sps_stencil sps_stencil_around(int margin) {
     return (sps_stencil){.kernel = 2 * margin + 1, .stride = 1, .pad = margin, .upsample = 1};

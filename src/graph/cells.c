@@ -61,7 +61,8 @@ void sps_find_sites(const sps_runner *runner, const sps_node *node) {
         const sps_value *input = &runner->values[node->inputs[i]->index];
         sps_stencil_reach(node->stencil, input->layout ? &input->layout->sites : &input->sites, sites);
     }
-    for (int word = 0; is_narrowed(runner, node) && word < sites->height * sites->words; word++)
-        sites->bits[word] &= runner->needed[node->index].bits[word];
+    if (is_narrowed(runner, node))
+        for (int word = 0; word < sites->height * sites->words; word++)
+            sites->bits[word] &= runner->needed[node->index].bits[word];
     sps_sites_number(sites);
 }

@@ -15,10 +15,6 @@ static sps_convolution *as_convolution(const sps_node *node) {
     return node->op->traits & SPS_LINEAR ? node->params : NULL;
 }
 
-static bool is_pointwise(sps_stencil stencil) {
-    return sps_reads_one_cell(stencil) && stencil.stride == 1 && stencil.upsample == 1;
-}
-
 /* The node's first input, if nothing else reads that. */
 static sps_node *private_input(const sps_graph *graph, const sps_node *node) {
     return node->input_count > 0 && graph->uses[node->inputs[0]->index] == 1 ? node->inputs[0] : NULL;
@@ -135,7 +131,7 @@ static sps_status restrict_to_candidates(const sps_graph *graph, sps_node *node,
 static sps_linear *as_projection(const sps_node *node) {
     sps_convolution *convolution = as_convolution(node);
     const bool is_whole_grid = node->type.kind == SPS_VALUE_GRID && !node->at;
-    return convolution && is_whole_grid && is_pointwise(node->stencil) && convolution->linear.groups == 1 &&
+    return convolution && is_whole_grid && sps_is_pointwise(node->stencil) && convolution->linear.groups == 1 &&
                    !convolution->projection
                ? &convolution->linear
                : NULL;

@@ -46,7 +46,7 @@ static void list_pairs(const void *context, int first, int count, const sps_pair
     const sps_grid_map *map = context;
     const sps_stencil stencil = map->stencil;
     const sps_sites *sites = &map->in->sites;
-    if (map->in->is_dense && sps_reads_one_cell(stencil) && stencil.stride == 1) {
+    if (map->in->is_dense && sps_is_pointwise(stencil)) {
         for (int row = first; row < first + count; row++)
             sps_pairs_add(pairs, 0, sps_value_row(map->in, row), sps_value_row(map->out, row));
         return;

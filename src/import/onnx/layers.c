@@ -154,7 +154,7 @@ static sps_status conv(sps_onnx_call *call, sps_error *err) {
     if (shape.rank != 4 && (shape.rank != 3 || shape.dims[2] != 1))
         return sps_unsupported(err, "is implemented only in two dimensions, and in one with a kernel of 1");
     SPS_TRY(read_stencil(call, shape.dims[2], &stencil, err));
-    if (!sps_reads_one_cell(stencil) || stencil.stride > 1) {
+    if (!sps_is_pointwise(stencil)) {
         SPS_TRY(check_image(call->in[0], err));
         SPS_TRY(resize_by(&call->out, stencil, err));
     }
