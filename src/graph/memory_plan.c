@@ -3,10 +3,8 @@
 #include "kernels/kernels.h"
 
 int sps_type_width(sps_value_type type) {
-    if (type.is_narrow)
-        return SPS_THIN_STEP;
-    return type.kind == SPS_VALUE_GRID || type.layout || sps_is_matrix(type.kind) ? sps_row_width(type.channels)
-                                                                                  : type.channels;
+    const bool is_multiplied = type.kind == SPS_VALUE_GRID || type.layout || sps_is_matrix(type.kind);
+    return is_multiplied && !type.is_narrow ? sps_row_width(type.channels) : type.channels;
 }
 
 static void release_inputs(const sps_memory_plan *plan, const sps_node *node, int *reads_left, int *idle,

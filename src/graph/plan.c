@@ -7,10 +7,21 @@
 #include "graph/background.h"
 #include "graph/rewrite.h"
 
-static sps_status plan_step(sps_step *step, const sps_backend *backend, const sps_planner *planner, sps_error *err) {
+static sps_status plan_operator(sps_step *step, const sps_backend *backend, const sps_planner *planner,
+                                sps_error *err) {
+    if (step->node->feeder) {
+        sps_step *feeder = NULL;
+        SPS_TRY(SPS_NEW(planner->arena, feeder, 1, err));
+        feeder->node = step->node->feeder;
+        step->feeder = feeder;
+        SPS_TRY(plan_operator(feeder, backend, planner, err));
+    }
     SPS_TRY(sps_backend_find(backend, step->node->op, &step->implementation, err));
-    if (step->implementation->plan)
-        SPS_TRY(step->implementation->plan(step, planner, err));
+    return step->implementation->plan ? step->implementation->plan(step, planner, err) : SPS_OK;
+}
+
+static sps_status plan_step(sps_step *step, const sps_backend *backend, const sps_planner *planner, sps_error *err) {
+    SPS_TRY(plan_operator(step, backend, planner, err));
     if (step->node->type.kind == SPS_VALUE_GRID && !step->node->at && !step->node->type.is_dense)
         SPS_TRY(sps_compute_background(step, planner, err));
     return SPS_OK;
@@ -32,6 +43,7 @@ static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_optio
         SPS_TRY(sps_make_head_lazy(graph, err));
         sps_omit_empty_nodes(graph);
         sps_narrow_images(graph);
+        SPS_TRY(sps_fuse_feeders(graph, err));
     }
     SPS_TRY(sps_plan_memory(&plan->memory, graph, err));
 

@@ -1,7 +1,9 @@
 #include "graph/rewrite.h"
 
-#include "ops/convolution.h"
-#include "ops/drivers/thin.h"
+#include <string.h>
+
+#include "ops/drivers/patches.h"
+#include "ops/grids/pick_channels.h"
 
 typedef sps_status node_rewrite(const sps_graph *graph, sps_node *node, sps_error *err);
 
@@ -77,7 +79,7 @@ void sps_narrow_images(const sps_graph *graph) {
     for (int i = 0; i < graph->count; i++) {
         sps_node *input = private_input(graph, graph->nodes[i]);
         if (input && input->op == &sps_op_grid_input)
-            input->type.is_narrow = sps_is_thin_on_grid(graph->nodes[i]);
+            input->type.is_narrow = sps_suits_patches(graph->nodes[i]);
     }
 }
 
@@ -169,8 +171,8 @@ static sps_status fuse_projection(const sps_graph *graph, sps_node *node, sps_er
     const sps_linear *projection = as_projection(node);
     const sps_node *input = private_input(graph, node);
     sps_convolution *convolution = input ? as_convolution(input) : NULL;
-    if (projection && convolution && convolution->linear.groups == 1 && !convolution->projection &&
-        sps_reads_one_cell(input->stencil)) {
+    if (projection && convolution && input->op != &sps_op_depthwise2d && convolution->linear.groups == 1 &&
+        !convolution->projection && sps_reads_one_cell(input->stencil)) {
         convolution->projection = projection;
         absorb_input(node);
     }
@@ -181,4 +183,39 @@ sps_status sps_make_head_lazy(sps_graph *graph, sps_error *err) {
     SPS_TRY(rewrite_each(graph, restrict_to_candidates, err));
     SPS_TRY(rewrite_each(graph, project_before_joining, err));
     return rewrite_each(graph, fuse_projection, err);
+}
+
+/* A depthwise layer treats all channels alike, so a shuffle before it may as well come after it. */
+static sps_status delay_shuffle(const sps_graph *graph, sps_node *node, sps_error *err) {
+    sps_node *shuffle = private_input(graph, node);
+    int sources[SPS_MAX_CHANNELS];
+    if (node->op != &sps_op_depthwise2d || node->at || !shuffle || !sps_is_shuffle(shuffle, sources))
+        return SPS_OK;
+    SPS_TRY(sps_linear_move_depthwise(node->params, sources, graph->arena, err));
+    const sps_node layer = *node;
+    absorb_input(node);
+    shuffle->op = layer.op;
+    shuffle->params = layer.params;
+    shuffle->stencil = layer.stencil;
+    shuffle->type = layer.type;
+    node->inputs[0] = shuffle;
+    return SPS_OK;
+}
+
+static sps_status fuse_feeder(const sps_graph *graph, sps_node *node, sps_error *err) {
+    (void)err;
+    const sps_node *input = private_input(graph, node);
+    if (node->op == &sps_op_conv2d && sps_is_pointwise(node->stencil) && input && input->op->traits & SPS_FEEDS &&
+        !node->at && !input->at) {
+        node->feeder = input;
+        node->stencil = input->stencil;
+        node->input_count = input->input_count;
+        memcpy(node->inputs, input->inputs, sizeof node->inputs);
+    }
+    return SPS_OK;
+}
+
+sps_status sps_fuse_feeders(sps_graph *graph, sps_error *err) {
+    SPS_TRY(rewrite_each(graph, delay_shuffle, err));
+    return rewrite_each(graph, fuse_feeder, err);
 }

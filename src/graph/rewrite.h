@@ -15,7 +15,10 @@ sps_status sps_make_head_lazy(sps_graph *graph, sps_error *err);
 /* Where empty octree nodes are zero and no reader needs them, they get no rows, and their taps are skipped. */
 void sps_omit_empty_nodes(const sps_graph *graph);
 
-/* Stores an image in short rows if only a thin convolution reads it. */
+/* Stores an image without padding if only a convolution reads it, which then copies its windows line by line. */
 void sps_narrow_images(const sps_graph *graph);
+
+/* Shuffles, joins and depthwise layers that only a 1x1 convolution reads run inside it, and are never stored. */
+sps_status sps_fuse_feeders(sps_graph *graph, sps_error *err);
 
 #endif

@@ -89,14 +89,7 @@ static int64_t count_rows(sps_value_kind kind, sps_nodes nodes, const sps_run *r
     }
 }
 
-static sps_status find_rows(const sps_runner *runner, const sps_step *step, sps_value *out, sps_error *err) {
-    const sps_node *node = step->node;
-    const int depth = sps_octree_describe(runner->run.tree)->depth;
-    if (node->type.nodes.depth > depth)
-        return sps_invalid(err, "works at depth %d, but the octree's depth is %d", node->type.nodes.depth, depth);
-    out->nodes = (sps_nodes){node->type.nodes.depth, node->type.nodes.occupied || node->omits_empty};
-    if (step->implementation->accept)
-        SPS_TRY(step->implementation->accept(step, &runner->run, out, err));
+static sps_status find_rows(const sps_runner *runner, const sps_node *node, sps_value *out, sps_error *err) {
     const int64_t rows = count_rows(node->type.kind, out->nodes, &runner->run);
     if (rows > (int64_t)(SPS_MAX_ACTIVATION_BYTES / sizeof(float)) / out->width)
         return sps_unsupported(err, "%" PRId64 " rows of %d channels pass the limit of %zu GiB", rows,
@@ -110,6 +103,23 @@ static sps_status find_rows(const sps_runner *runner, const sps_step *step, sps_
     return SPS_OK;
 }
 
+static sps_status prepare_output(const sps_runner *runner, const sps_step *step, sps_value *out, sps_error *err) {
+    const sps_node *node = step->node;
+    if (sps_is_matrix(node->type.kind)) {
+        const int depth = sps_octree_describe(runner->run.tree)->depth;
+        if (node->type.nodes.depth > depth)
+            return sps_invalid(err, "works at depth %d, but the octree's depth is %d", node->type.nodes.depth, depth);
+        out->nodes = (sps_nodes){node->type.nodes.depth, node->type.nodes.occupied || node->omits_empty};
+    }
+    if (step->implementation->accept)
+        SPS_TRY(step->implementation->accept(step, &runner->run, out, err));
+    if (node->type.kind == SPS_VALUE_GRID)
+        sps_find_sites(runner, node);
+    else if (node->type.layout && node->type.layout != node)
+        out->row_count = out->layout->item_count;
+    return sps_is_matrix(node->type.kind) ? find_rows(runner, node, out, err) : SPS_OK;
+}
+
 sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, void *context, sps_error *err) {
     if (observer && !runner->plan->keeps_stages)
         return sps_invalid(err, "an observer needs a plan that was created with keep_stages");
@@ -121,15 +131,7 @@ sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, 
         const sps_value *inputs[SPS_MAX_INPUTS] = {0};
         for (int i = 0; i < node->input_count; i++)
             inputs[i] = &runner->values[node->inputs[i]->index];
-        if (node->op == &sps_op_grid_input)
-            SPS_TRY(step->implementation->accept(step, &runner->run, out, err));
-        if (node->type.kind == SPS_VALUE_GRID)
-
-            sps_find_sites(runner, node);
-        else if (node->type.layout && node->type.layout != node)
-            out->row_count = out->layout->item_count;
-        else if (sps_is_matrix(node->type.kind))
-            SPS_TRY(sps_within(node->name, find_rows(runner, step, out, err), err));
+        SPS_TRY(sps_within(node->name, prepare_output(runner, step, out, err), err));
         step->implementation->run(step, inputs, out, &runner->run);
         if (node == runner->mask)
             sps_find_needed_cells(runner);

@@ -55,6 +55,13 @@ typedef struct {
     float *out;
 } sps_thin_row;
 
+/* The input rows under a window, and under the next `cells` - 1 windows, each `step` floats further on. */
+typedef struct {
+    const float *const *rows, *const *weights; /* a row of weights for each, if they are weighed */
+    int count, cells;
+    ptrdiff_t step;
+} sps_windows;
+
 /* Winograd's F(6x6, 3x3): a tile of 8x8 input cells gives 6x6 output cells from 64 products. */
 enum { SPS_TILE_OUT = 6, SPS_TILE_IN = SPS_TILE_OUT + 2 };
 
@@ -83,9 +90,11 @@ typedef struct {
     void (*largest)(const float *const *rows, int count, float *out, int width);
     /* The sum of `count` rows, each times one weight. */
     void (*blend)(const float *const *rows, const float *weights, int count, float *out, int width);
-    /* `bias` plus `count` rows, each times a row of weights. */
-    void (*depthwise)(const float *const *rows, const float *const *weights, int count, const float *bias, float *out,
-                      int width);
+    /* For each window, a row of `out`: `bias` plus its rows, each times its weights; or the largest of its rows. */
+    void (*depthwise)(const sps_windows *windows, const float *bias, bool relu, float *out, int width);
+    void (*pool_largest)(const sps_windows *windows, float *out, int width);
+    /* out = e to the power of (row - shift), to within two units in the last place. Powers are held within +-87. */
+    void (*exponential)(const float *row, float shift, float *out, int width);
     /* out = max(row, 0) for `width` floats, which may span many rows. */
     void (*relu)(const float *row, float *out, ptrdiff_t width);
     /* Whether any of the first `channels` values is at least `bound`. */

@@ -2,6 +2,7 @@
 #ifndef SPS_OPS_BACKEND_H
 #define SPS_OPS_BACKEND_H
 
+#include "base/parallel.h"
 #include "geometry/pillars.h"
 #include "kernels/kernels.h"
 #include "ops/node.h"
@@ -10,12 +11,13 @@
 typedef struct sps_implementation sps_implementation;
 
 /* A node prepared for a device. Immutable once planned. */
-typedef struct {
+typedef struct sps_step {
     const sps_node *node;
     const sps_implementation *implementation;
     const void *state;                     /* packed weights and the like */
     size_t shared_scratch, worker_scratch; /* bytes that a run needs, once and for each thread */
     const sps_background *background;
+    const struct sps_step *feeder;
 } sps_step;
 
 typedef struct {
@@ -34,7 +36,8 @@ typedef struct {
     int threads;
     void *shared_scratch;
     void **worker_scratch;
-    const float *zeros; /* a row of any width */
+    const float *zeros;         /* a row of any width */
+    int span_first, span_count; /* while a feeder runs, the rows that it puts at the start of its output */
 
     sps_point_reader *read_points;
     void *reader;
@@ -53,10 +56,23 @@ struct sps_implementation {
     sps_status (*plan)(sps_step *step, const sps_planner *planner, sps_error *err);
     /* Cannot fail and allocates nothing. A grid's sites and a matrix's rows are already set; others set their own. */
     void (*run)(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *run);
-    /* Optional, before a matrix gets its rows. Checks what the caller gave, and may withdraw the omission of empty
+    /* Optional, before the output gets its rows. Checks what the caller gave, and may withdraw the omission of empty
      * nodes. */
     sps_status (*accept)(const sps_step *step, const sps_run *run, sps_value *out, sps_error *err);
 };
+
+/* Goes in blocks through the rows that the run wants of an output: all, or a feeder's span. */
+static inline void sps_for_rows(const sps_run *run, const sps_value *out, int smallest, int largest, sps_block_fn *fn,
+                                void *context) {
+    if (run->span_count)
+        fn(context, run->span_first, run->span_count, 0);
+    else
+        sps_parallel_blocks(run->threads, sps_value_count(out), smallest, largest, fn, context);
+}
+
+static inline float *sps_output_row(const sps_run *run, const sps_value *out, int64_t row) {
+    return sps_value_row(out, row - run->span_first);
+}
 
 typedef struct {
     const char *name;

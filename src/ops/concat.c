@@ -25,5 +25,5 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     sps_cellwise_run(step, inputs, out, context, compute);
 }
 
-const sps_operator sps_op_concat = {"concat", "", "", 1, SPS_MAX_INPUTS, 0, validate};
+const sps_operator sps_op_concat = {"concat", "", "", 1, SPS_MAX_INPUTS, 0, validate, SPS_FEEDS};
 const sps_implementation sps_cpu_concat = {&sps_op_concat, NULL, run};

@@ -1,14 +1,20 @@
 /* Convolution on a grid, with a square kernel and zero padding. */
-#include "ops/drivers/thin.h"
+#include "ops/drivers/patches.h"
 #include "ops/drivers/windows.h"
 #include "ops/drivers/winograd.h"
 
 typedef struct {
-    bool uses_winograd, is_thin;
-    sps_thin_layer thin;
+    bool uses_winograd;
     sps_winograd_plan winograd;
     sps_pair_plan pairs;
 } conv_state;
+
+typedef struct {
+    const sps_step *feeder;
+    const sps_value *const *inputs;
+    const sps_value *out;
+    const sps_run *run;
+} fed_map;
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
     sps_linear *linear = &((sps_convolution *)node->params)->linear;
@@ -30,9 +36,12 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
     SPS_TRY(SPS_NEW(planner->arena, state, 1, err));
     step->state = state;
     const sps_linear *linear = &((const sps_convolution *)node->params)->linear;
-    state->is_thin = sps_is_thin_on_grid(node);
-    if (state->is_thin)
-        return sps_thin_prepare(&state->thin, linear, planner, err);
+    if (step->feeder) {
+        state->pairs.staged_width = sps_row_width(linear->in);
+        return sps_convolution_plan_pairs(&state->pairs, step, planner, err);
+    }
+    if (node->inputs[0]->type.is_narrow)
+        return sps_patches_prepare(&state->pairs, step, planner, err);
     /* Straight after the pillars most taps are absent, and leaving those out beats Winograd. */
     state->uses_winograd = node->stencil.kernel == 3 && node->stencil.stride == 1 && node->stencil.pad == 1 &&
                            !node->at && linear->groups == 1 &&
@@ -63,19 +72,28 @@ static void list_pairs(const void *context, int first, int count, const sps_pair
     }
 }
 
+static void list_fed_pairs(const void *context, int first, int count, const sps_pairs *pairs) {
+    const fed_map *map = context;
+    sps_value staged = {map->out->sites, pairs->staged, sps_row_width(map->feeder->node->type.channels)};
+    sps_run span = {.kernels = map->run->kernels, .threads = 1, .span_first = first, .span_count = count};
+    map->feeder->implementation->run(map->feeder, map->inputs, &staged, &span);
+    sps_pairs_add_staged(pairs, staged.width, map->out, first, count);
+}
+
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
     const conv_state *state = step->state;
-    if (state->is_thin) {
-        sps_thin_run_grid(&state->thin, step->node->stencil, inputs[0], out, context);
-        return;
-    }
-    if (state->uses_winograd) {
+    if (step->feeder) {
+        sps_pairs_run(&state->pairs, list_fed_pairs, &(fed_map){step->feeder, inputs, out, context}, NULL, out,
+                      context);
+    } else if (step->node->inputs[0]->type.is_narrow) {
+        sps_patches_run(&state->pairs, step->node->stencil, inputs[0], out, context);
+    } else if (state->uses_winograd) {
         sps_winograd_run(&state->winograd, inputs[0], out, context);
-        return;
+    } else {
+        const bool skip_absent = !state->pairs.one_tap_each && inputs[0]->background && inputs[0]->background->is_zero;
+        const sps_grid_map map = {step->node->stencil, inputs[0], out, skip_absent};
+        sps_pairs_run(&state->pairs, list_pairs, &map, NULL, out, context);
     }
-    const bool skip_absent = !state->pairs.one_tap_each && inputs[0]->background && inputs[0]->background->is_zero;
-    const sps_grid_map map = {step->node->stencil, inputs[0], out, skip_absent};
-    sps_pairs_run(&state->pairs, list_pairs, &map, NULL, out, context);
 }
 
 const sps_operator sps_op_conv2d = {

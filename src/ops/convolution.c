@@ -23,7 +23,7 @@ bool sps_reads_one_cell(sps_stencil stencil) {
 sps_status sps_convolution_plan_pairs(sps_pair_plan *plan, sps_step *step, const sps_planner *planner, sps_error *err) {
     const sps_convolution *params = step->node->params;
     plan->one_tap_each |= step->node->type.kind == SPS_VALUE_GRID && params->linear.groups == 1 &&
-                          sps_reads_one_cell(step->node->stencil);
+                          (step->feeder || sps_reads_one_cell(step->node->stencil));
     SPS_TRY(sps_linear_pack(&params->linear, planner, &plan->layer, err));
     if (params->projection)
         SPS_TRY(sps_linear_pack(params->projection, planner, &plan->projection, err));

@@ -49,6 +49,22 @@ void sps_linear_fold(sps_linear *linear, sps_affine next) {
     }
 }
 
+sps_status sps_linear_move_depthwise(sps_linear *linear, const int *places, sps_arena *arena, sps_error *err) {
+    const sps_linear old = *linear;
+    float *weights = NULL;
+    SPS_TRY(SPS_NEW(arena, weights, old.taps * old.out, err));
+    SPS_TRY(new_affine(&linear->affine, old.out, arena, err));
+    for (int c = 0; c < old.out; c++) {
+        linear->affine.scale[places[c]] = old.affine.scale[c];
+        linear->affine.shift[places[c]] = old.affine.shift[c];
+        for (int tap = 0; tap < old.taps; tap++)
+            weights[tap * old.tap_stride + places[c] * old.out_stride] =
+                old.weights[tap * old.tap_stride + c * old.out_stride];
+    }
+    linear->weights = weights;
+    return SPS_OK;
+}
+
 typedef struct {
     const sps_linear *linear;
     const sps_kernels *kernels;

@@ -38,6 +38,9 @@ sps_status sps_linear_read_bias(sps_linear *linear, const sps_node_source *sourc
 /* Appends an affine step to a layer that has no ReLU yet. */
 void sps_linear_fold(sps_linear *linear, sps_affine next);
 
+/* Hands what a depthwise layer does to each channel c over to the channel places[c]. */
+sps_status sps_linear_move_depthwise(sps_linear *linear, const int *places, sps_arena *arena, sps_error *err);
+
 sps_status sps_linear_pack(const sps_linear *linear, const sps_planner *planner, sps_packed_linear *packed,
                            sps_error *err);
 

@@ -53,7 +53,7 @@ typedef struct {
     /* Of sparse voxels: the cells along z, and the node whose sites and items (sps_column) say which are there. */
     int depth;
     sps_node *layout;
-    bool is_narrow; /* its rows are padded only as far as the thin driver needs */
+    bool is_narrow; /* its rows have no padding */
     bool is_dense;  /* a grid that has every cell, and so no background */
 } sps_value_type;
 
@@ -64,6 +64,7 @@ enum {
     SPS_TAKES_ABSENT_ZEROS = 4, /* its first input may lack those rows */
     SPS_READS_POINTS = 8,
     SPS_READS_AT_CANDIDATES = 16, /* of its first input, and nowhere else in the others */
+    SPS_FEEDS = 32,               /* it computes any span of its rows through sps_for_rows, without scratch memory */
 };
 
 typedef struct sps_operator sps_operator;
@@ -77,6 +78,8 @@ struct sps_node {
     /* If set, only the sites of this node are needed. Otherwise a grid is computed wherever its inputs reach. */
     sps_node *at;
     int margin; /* and the cells this far around them */
+    /* Of a 1x1 convolution: a node that it runs block by block for its input, and whose inputs and stencil it has. */
+    const sps_node *feeder;
 
     bool omits_empty; /* all that read it do without the rows of empty nodes */
     sps_stencil stencil;

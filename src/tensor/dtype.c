@@ -128,6 +128,7 @@ bool sps_dtype_is_integer(sps_dtype dtype) {
 
 static inline void move_each(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, int64_t count,
                              size_t size) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         memcpy(to + i * to_stride, from + i * from_stride, size);
 }

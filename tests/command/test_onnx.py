@@ -33,6 +33,7 @@ def assert_runs(model, folder, path=None):
     for index, want in enumerate(evaluate(model, *arrays)):
         np.testing.assert_allclose(np.load(folder / f"{index}.npy"), want, 0, 1e-4, err_msg=str(index), strict=True)
         (folder / f"{index}.npy").unlink()
+    return done.stdout.split()
 
 
 def assert_not_imported(path, *naming):
@@ -93,6 +94,26 @@ def arithmetic(g, x):
 def test_generated_graphs(tmp_path, build, opset):
     g = Graph(opset)
     assert_runs(g.model(*build(g, g.input(1, 12, *SIZE))), tmp_path)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_shuffles_cost_no_pass(tmp_path, stride):
+    g = Graph()
+    x = g.layer(g.input(1, 12, *SIZE), 12, 12)
+    between_groups = g.layer(g.shuffle(x, 3, *SIZE), 12, 12, group=3)
+    before_depthwise = g.conv(g.layer(g.shuffle(x, 4, *SIZE), 12, 12, 3, stride, 12), 12, 18, group=2)
+    for _ in range(3):
+        x = g.unit_v2(*g.listed("Split", x, {"split": [6, 6]}, axis=1, count=2), 6, *SIZE)
+    stages = assert_runs(g.model(between_groups, before_depthwise, g.conv(x, 12, 5)), tmp_path)
+    assert set(stages) == {"grid_input", "conv2d", "depthwise2d", "grid_outputs"}
+    assert stages.count("depthwise2d") == 1
+
+
+@pytest.mark.parametrize("window", [(3, 1, 1, 1), (3, 2, 1, 0), (7, 2, 1, 3), (2, 2, 1, 0), (4, 3, 1, 3)])
+@pytest.mark.parametrize("channels", [1, 3, 8])
+def test_first_layers_on_images(tmp_path, channels, window):
+    g = Graph()
+    assert_runs(g.model(g.layer(g.input(1, channels, 21, 30), channels, 24, *window)), tmp_path)
 
 
 @pytest.fixture

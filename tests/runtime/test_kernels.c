@@ -93,9 +93,11 @@ TEST(row_kernels_equal_their_twins) {
     EACH_ISA(kernels) {
         const float *rows[] = {random_row(WIDTH, 1), random_row(WIDTH, 1), random_row(WIDTH, 1)};
         const float *weights[] = {random_row(WIDTH, 1), random_row(WIDTH, 1)};
-        float sum[WIDTH], largest[WIDTH], positive[WIDTH], blend[WIDTH], depthwise[WIDTH], best = -INFINITY;
+        float sum[WIDTH], largest[WIDTH], positive[WIDTH], blend[WIDTH], power[WIDTH], best = -INFINITY;
+        const float *exponents = random_floats(WIDTH, -86, 86);
+        kernels->exponential(exponents, 0.5F, power, WIDTH);
         kernels->blend(rows, weights[0], 2, blend, WIDTH);
-        kernels->depthwise(rows, weights, 2, rows[2], depthwise, WIDTH);
+
         kernels->sum(rows, 3, sum, WIDTH);
         kernels->largest(rows, 3, largest, WIDTH);
         kernels->relu(rows[0], positive, WIDTH);
@@ -103,12 +105,44 @@ TEST(row_kernels_equal_their_twins) {
             assert_near(sum[c], rows[0][c] + rows[1][c] + rows[2][c], 0);
             assert_near(largest[c], fmaxf(fmaxf(rows[0][c], rows[1][c]), rows[2][c]), 0);
             assert_near(blend[c], rows[0][c] * weights[0][0] + rows[1][c] * weights[0][1], 1e-6);
-            assert_near(depthwise[c], rows[2][c] + rows[0][c] * weights[0][c] + rows[1][c] * weights[1][c], 1e-6);
+            assert_near(power[c] / exp(exponents[c] - 0.5F), 1, 2.4e-7);
             assert_near(positive[c], fmaxf(rows[0][c], 0), 0);
             best = fmaxf(best, rows[0][c]);
             assert_true(kernels->reaches(rows[0], c + 1, best));
             assert_false(kernels->reaches(rows[0], c + 1, nextafterf(best, 2)));
         }
+    }
+}
+
+static void check_windows(const sps_kernels *kernels, int cells, int width, int stride, bool relu) {
+    enum { TAPS = 3 };
+    const ptrdiff_t step = (ptrdiff_t)stride * width;
+    const float *rows[TAPS], *weights[TAPS], *bias = random_row(width, 1);
+    for (int tap = 0; tap < TAPS; tap++) {
+        rows[tap] = random_floats((cells - 1) * step + width, -1, 1);
+        weights[tap] = random_row(width, 1);
+    }
+    float *sums = random_row(cells * width, 1), *largest = random_row(cells * width, 1);
+    kernels->depthwise(&(sps_windows){rows, weights, TAPS, cells, step}, bias, relu, sums, width);
+    kernels->pool_largest(&(sps_windows){rows, NULL, TAPS, cells, step}, largest, width);
+    for (int i = 0; i < cells * width; i++) {
+        double sum = bias[i % width], best = -INFINITY;
+        for (int tap = 0; tap < TAPS; tap++) {
+            const double value = rows[tap][i / width * step + i % width];
+            sum += value * weights[tap][i % width];
+            best = fmax(best, value);
+        }
+        assert_near(sums[i], relu ? fmax(sum, 0) : sum, 1e-6);
+        assert_near(largest[i], best, 0);
+    }
+}
+
+TEST(window_kernels_equal_their_twins) {
+    const sps_kernels *kernels;
+    EACH_ISA(kernels) {
+        seed(3);
+        for (int i = 0; i < 60; i++)
+            check_windows(kernels, 1 + i % 10, SPS_ROW_ALIGN * (1 + i / 10), random_int(1, 2), random_int(0, 1));
     }
 }
 
@@ -134,6 +168,7 @@ int main(void) {
         CASE(products_equal_their_twin_and_each_other),
         CASE(winograd_transforms_make_a_convolution),
         CASE(row_kernels_equal_their_twins),
+        CASE(window_kernels_equal_their_twins),
         CASE(the_cap_limits_the_choice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
 /* run_graph MODEL FOLDER [FILE SHAPE]...: runs a bare graph on raw float32 files, and writes FOLDER/0.npy and so on.
- * A shape is written as 1x3x8x8. */
+ * A shape is written as 1x3x8x8. Prints each stage's operator. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -28,6 +28,9 @@ static bool run(sps_runner *runner, const sps_tensor *inputs, int count, const c
     bool ok = true;
     for (int i = 0; i < RUNS && ok; i++)
         ok = sps_graph_run(runner, inputs, count, &outputs, err) == SPS_OK;
+    sps_stage stage;
+    for (int i = 0; sps_runner_stage(runner, i, &stage); i++)
+        puts(stage.op);
     for (int i = 0; ok && i < outputs.count; i++) {
         char path[4096];
         snprintf(path, sizeof path, "%s/%d.npy", folder, i);

@@ -1,8 +1,6 @@
 /* Element-by-element work on rows. */
 #include "kernels/isa/vec.h"
 
-enum { DEPTHWISE_VECS = 4 };
-
 INLINE void combine(const float *const *rows, int count, float *out, int width, bool largest) {
     for (int channel = 0; channel < width; channel += LANES) {
         vec total = vec_load(rows[0] + channel);
@@ -31,30 +29,21 @@ void KERNEL(blend)(const float *const *rows, const float *weights, int count, fl
     }
 }
 
-INLINE void weigh(const float *const *rows, const float *const *weights, int count, const float *bias, float *out,
-                  ptrdiff_t channel, int vecs) {
-    vec sums[DEPTHWISE_VECS];
-    UNROLL
-    for (ptrdiff_t i = 0; i < vecs; i++)
-        sums[i] = vec_load(bias + channel + i * LANES);
-    for (int r = 0; r < count; r++) {
+/* e^x = 2^n e^r, with r within half of ln 2, where the series to the seventh power is exact enough. */
+void KERNEL(exponential)(const float *row, float shift, float *out, int width) {
+    static const float TERMS[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
+    for (int channel = 0; channel < width; channel += LANES) {
+        const vec above = vec_max(vec_splat(-87), vec_sub(vec_load(row + channel), vec_splat(shift)));
+        const vec x = -vec_max(vec_splat(-87), -above);
+        const vec rounded = vec_fma(x, vec_splat(1.44269504F), vec_splat(ROUNDER)),
+                  n = vec_sub(rounded, vec_splat(ROUNDER));
+        const vec r = vec_fma(n, vec_splat(2.12194440e-4F), vec_fma(n, vec_splat(-0.693359375F), x));
+        vec series = vec_splat(1.0F / 5040);
         UNROLL
-        for (ptrdiff_t i = 0; i < vecs; i++)
-            sums[i] =
-                vec_fma(vec_load(rows[r] + channel + i * LANES), vec_load(weights[r] + channel + i * LANES), sums[i]);
+        for (int i = 0; i < SPS_COUNT(TERMS); i++)
+            series = vec_fma(series, r, vec_splat(TERMS[i]));
+        vec_store(out + channel, vec_mul(series, (vec)(((vec_bits)rounded + 127) << 23)));
     }
-    store_sums(out + channel, sums, vecs, false);
-}
-
-void KERNEL(depthwise)(const float *const *rows, const float *const *weights, int count, const float *bias, float *out,
-                       int width) {
-    int channel = 0;
-    for (; channel + DEPTHWISE_VECS * LANES <= width; channel += DEPTHWISE_VECS * LANES)
-        weigh(rows, weights, count, bias, out, channel, DEPTHWISE_VECS);
-    for (; channel + 2 * LANES <= width; channel += 2 * LANES)
-        weigh(rows, weights, count, bias, out, channel, 2);
-    if (channel < width)
-        weigh(rows, weights, count, bias, out, channel, 1);
 }
 
 void KERNEL(relu)(const float *row, float *out, ptrdiff_t width) {

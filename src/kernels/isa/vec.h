@@ -19,6 +19,13 @@
 
 enum { PANEL = TILE_VECS * LANES };
 
+/* The same lanes as whole numbers. A cast between the types keeps the bits. */
+typedef int32_t vec_int __attribute__((vector_size(sizeof(vec))));
+typedef uint32_t vec_bits __attribute__((vector_size(sizeof(vec))));
+
+/* Adding it rounds a float below 2^22 to a whole number, which the sum's low bits then hold. */
+#define ROUNDER 0x1.8p23F
+
 #define PASTE_(name, isa) sps_##name##_##isa
 #define PASTE(name, isa) PASTE_(name, isa)
 #define KERNEL(name) PASTE(name, ISA)
@@ -32,8 +39,9 @@ void KERNEL(winograd_output)(sps_tile tile, const float *bias, bool relu, float 
 void KERNEL(sum)(const float *const *rows, int count, float *out, int width);
 void KERNEL(largest)(const float *const *rows, int count, float *out, int width);
 void KERNEL(blend)(const float *const *rows, const float *weights, int count, float *out, int width);
-void KERNEL(depthwise)(const float *const *rows, const float *const *weights, int count, const float *bias, float *out,
-                       int width);
+void KERNEL(depthwise)(const sps_windows *windows, const float *bias, bool relu, float *out, int width);
+void KERNEL(pool_largest)(const sps_windows *windows, float *out, int width);
+void KERNEL(exponential)(const float *row, float shift, float *out, int width);
 void KERNEL(relu)(const float *row, float *out, ptrdiff_t width);
 bool KERNEL(reaches)(const float *row, int channels, float bound);
 void KERNEL(interleave)(void *out, const void *in, ptrdiff_t cells, int groups, int size, size_t element);

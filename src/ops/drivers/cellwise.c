@@ -1,14 +1,12 @@
 #include "ops/drivers/cellwise.h"
 
-#include "base/parallel.h"
-
 enum { BLOCK = 1024 };
 
 typedef struct {
     const sps_node *node;
     const sps_value *const *inputs;
     const sps_value *out;
-    const sps_kernels *kernels;
+    const sps_run *run;
     sps_cell_fn *compute;
 } cellwise_job;
 
@@ -25,12 +23,12 @@ static void run_block(void *context, int64_t first, int count, int worker) {
         for (int input = 0; input < job->node->input_count; input++)
             rows[input] = is_grid ? sps_grid_row(job->inputs[input], cells[i].y, cells[i].x)
                                   : sps_value_row(job->inputs[input], first + i);
-        job->compute(job->node, job->kernels, rows, sps_value_row(job->out, first + i));
+        job->compute(job->node, job->run->kernels, rows, sps_output_row(job->run, job->out, first + i));
     }
 }
 
 void sps_cellwise_run(const sps_step *step, const sps_value *const *inputs, const sps_value *out, const sps_run *run,
                       sps_cell_fn *compute) {
-    cellwise_job job = {step->node, inputs, out, run->kernels, compute};
-    sps_parallel_blocks(run->threads, sps_value_count(out), BLOCK / 8, BLOCK, run_block, &job);
+    cellwise_job job = {step->node, inputs, out, run, compute};
+    sps_for_rows(run, out, BLOCK / 8, BLOCK, run_block, &job);
 }

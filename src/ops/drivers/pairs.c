@@ -29,18 +29,32 @@ static size_t hidden_size(const sps_pair_plan *plan) {
     return plan->projection.taps ? (size_t)PROJECTED_ROWS * (size_t)plan->layer.first.width * sizeof(float) : 0;
 }
 
+static size_t staged_size(const sps_pair_plan *plan) {
+    return (size_t)block_rows(plan) * (size_t)plan->staged_width * sizeof(float);
+}
+
 size_t sps_pairs_scratch_size(const sps_pair_plan *plan) {
     const size_t rows = (size_t)block_rows(plan), taps = (size_t)plan->layer.taps;
-    return hidden_size(plan) + 2 * taps * rows * sizeof(float *) + rows * sizeof(sps_cell) + taps * sizeof(int);
+    return hidden_size(plan) + staged_size(plan) + 2 * taps * rows * sizeof(float *) + rows * sizeof(sps_cell) +
+           taps * sizeof(int);
 }
 
 static sps_pairs empty_pairs(const sps_pair_plan *plan, void *scratch) {
-    sps_pairs pairs = {.in = (void *)((char *)scratch + hidden_size(plan)), .capacity = block_rows(plan)};
+    sps_pairs pairs = {.staged = (void *)((char *)scratch + hidden_size(plan)), .capacity = block_rows(plan)};
+    pairs.in = (void *)((char *)pairs.staged + staged_size(plan));
     pairs.out = (void *)(pairs.in + plan->layer.taps * pairs.capacity);
     pairs.cells = (void *)(pairs.out + plan->layer.taps * pairs.capacity);
     pairs.counts = (void *)(pairs.cells + pairs.capacity);
     memset(pairs.counts, 0, (size_t)plan->layer.taps * sizeof *pairs.counts);
     return pairs;
+}
+
+void sps_pairs_add_staged(const sps_pairs *pairs, int width, const sps_value *out, int first, int count) {
+    for (ptrdiff_t i = 0; i < count; i++) {
+        pairs->in[i] = pairs->staged + i * width;
+        pairs->out[i] = sps_value_row(out, first + i);
+    }
+    pairs->counts[0] = count;
 }
 
 static sps_product tap_product(const sps_packed_linear *layer, const sps_pairs *pairs, int tap) {

@@ -12,6 +12,7 @@ typedef struct {
     int *counts; /* [taps] */
     ptrdiff_t capacity;
     sps_cell *cells; /* [capacity], for the lister's own use */
+    float *staged;   /* [capacity, staged_width], for input rows that the lister makes */
 } sps_pairs;
 
 static inline void sps_pairs_add(const sps_pairs *pairs, int tap, const float *in, float *out) {
@@ -20,12 +21,16 @@ static inline void sps_pairs_add(const sps_pairs *pairs, int tap, const float *i
     pairs->out[at] = out;
 }
 
+/* For a layer with one tap: pairs the staged rows with the output rows [first, first + count). */
+void sps_pairs_add_staged(const sps_pairs *pairs, int width, const sps_value *out, int first, int count);
+
 /* Adds the pairs of the output rows [first, first + count), at most one for each row and tap. */
 typedef void sps_pair_lister(const void *map, int first, int count, const sps_pairs *pairs);
 
 typedef struct {
     sps_packed_linear layer;
-    int block_rows;               /* 0 for as many as suit a map in which most taps are present */
+    int block_rows; /* 0 for as many as suit a map in which most taps are present */
+    int staged_width;
     bool one_tap_each;            /* every output row is in exactly one pair */
     sps_packed_linear projection; /* optional, with one_tap_each: a pointwise layer applied while rows are in cache */
 } sps_pair_plan;

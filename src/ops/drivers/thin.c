@@ -9,19 +9,11 @@ typedef struct {
     sps_tap_walk walk;
     const sps_value *out;
     const sps_kernels *kernels;
-    sps_stencil stencil; /* on a grid, in place of the walk */
-    const sps_sites *in_sites;
 } thin_job;
 
 bool sps_is_thin(const sps_linear *linear) {
     return linear->groups == 1 &&
            linear->taps * SPS_ROUND_UP(linear->in, SPS_THIN_STEP) * sps_row_width(linear->out) <= MOST_WEIGHTS;
-}
-
-bool sps_is_thin_on_grid(const sps_node *node) {
-    const sps_linear *linear = node->params;
-    return node->op == &sps_op_conv2d && node->type.is_dense && linear->in <= SPS_THIN_STEP &&
-           node->stencil.kernel > 1 && node->stencil.kernel <= 8 && sps_is_thin(linear);
 }
 
 sps_status sps_thin_prepare(sps_thin_layer *layer, const sps_linear *linear, const sps_planner *planner,
@@ -62,42 +54,4 @@ void sps_thin_run(const sps_thin_layer *layer, const sps_octree_stencil *stencil
     job.layer.in = in->rows;
     job.layer.in_width = in->width;
     sps_parallel_blocks(run->threads, out->row_count, BLOCK / 4, BLOCK, run_block, &job);
-}
-
-static void run_grid_line(void *context, int64_t y, int worker) {
-    enum { CELLS = 64 };
-    (void)worker;
-    const thin_job *job = context;
-    const int kernel = job->stencil.kernel, stride = job->stencil.stride, width = job->in_sites->width;
-    const int top = (int)y * stride - job->stencil.pad, span = CELLS / kernel, together = (span - kernel) / stride + 1;
-    /* Neighbours share a strip of kernel x span cells. Each picks its own columns of it. */
-    uint8_t taps[CELLS][CELLS];
-    sps_thin_row rows[CELLS];
-    int32_t sources[CELLS];
-    uint64_t window = 0;
-    for (int line = SPS_MAX(-top, 0); line < SPS_MIN(kernel, job->in_sites->height - top); line++)
-        window |= UINT64_C(1) << line * span;
-    for (int i = 0; i < together; i++)
-        for (int tap = 0; tap < kernel * kernel; tap++)
-            taps[i][tap / kernel * span + i * stride + tap % kernel] = (uint8_t)tap;
-    for (int x = 0; x < job->out->sites.width; x += together) {
-        const int left = x * stride - job->stencil.pad, count = SPS_MIN(together, job->out->sites.width - x);
-        for (int line = 0; line < kernel; line++)
-            for (int column = 0; column < span; column++)
-                sources[line * span + column] = (top + line) * width + left + column;
-        for (int i = 0; i < count; i++) {
-            const int begin = SPS_MAX(i * stride, -left), end = SPS_MIN(i * stride + kernel, width - left);
-            rows[i] = (sps_thin_row){window * ((UINT64_C(1) << end) - (UINT64_C(1) << begin)), taps[i],
-                                     sps_value_row(job->out, y * job->out->sites.width + x + i)};
-        }
-        job->kernels->multiply_thin(&job->layer, sources, rows, count);
-    }
-}
-
-void sps_thin_run_grid(const sps_thin_layer *layer, sps_stencil stencil, const sps_value *in, const sps_value *out,
-                       const sps_run *run) {
-    thin_job job = {*layer, .out = out, run->kernels, stencil, &in->sites};
-    job.layer.in = in->rows;
-    job.layer.in_width = in->width;
-    sps_parallel_for(run->threads, out->sites.height, run_grid_line, &job);
 }

@@ -11,10 +11,4 @@ sps_status sps_thin_prepare(sps_thin_layer *layer, const sps_linear *linear, con
 void sps_thin_run(const sps_thin_layer *layer, const sps_octree_stencil *stencil, const sps_value *in,
                   const sps_value *out, const sps_run *run);
 
-/* Whether the node is a convolution of an image, whose few channels would leave most of a padded row's products idle.
- */
-bool sps_is_thin_on_grid(const sps_node *node);
-void sps_thin_run_grid(const sps_thin_layer *layer, sps_stencil stencil, const sps_value *in, const sps_value *out,
-                       const sps_run *run);
-
 #endif

@@ -4,17 +4,12 @@
 
 #include "ops/convolution.h"
 
-/* The rows within the grid, and for each its tap's row of weights if there are any. */
-typedef struct {
-    const float *rows[SPS_MAX_KERNEL * SPS_MAX_KERNEL], *weights[SPS_MAX_KERNEL * SPS_MAX_KERNEL];
-    int count;
-} sps_window_rows;
-
-typedef void sps_window_fn(const sps_step *step, const sps_kernels *kernels, const sps_window_rows *found, float *out);
+/* Fills a row of `out` for each window, from those of its cells that lie within the grid. */
+typedef void sps_window_fn(const sps_step *step, const sps_kernels *kernels, const sps_windows *found, float *out);
 
 /* Reads the settings "kernel", "stride" and "pad". */
 sps_status sps_read_stencil(const json_t *settings, sps_stencil *stencil, sps_error *err);
-/* `weights` is NULL, or has a row for each tap. A linear operator's ReLU is applied here. */
+/* `weights` is NULL, or has a row for each tap.  */
 void sps_windows_run(const sps_step *step, const sps_value *in, const sps_value *out, const float *weights,
                      const sps_run *run, sps_window_fn *reduce);
 

@@ -22,10 +22,9 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
     return SPS_OK;
 }
 
-static void reduce(const sps_step *step, const sps_kernels *kernels, const sps_window_rows *found, float *out) {
+static void reduce(const sps_step *step, const sps_kernels *kernels, const sps_windows *found, float *out) {
     const sps_linear *linear = step->node->params;
-    kernels->depthwise(found->rows, found->weights, found->count, linear->affine.shift, out,
-                       sps_row_width(linear->out));
+    kernels->depthwise(found, linear->affine.shift, linear->relu, out, sps_row_width(linear->out));
 }
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
@@ -33,5 +32,5 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
 }
 
 const sps_operator sps_op_depthwise2d = {
-    "depthwise2d", "kernel stride pad", "weight bias", 1, 1, sizeof(sps_convolution), validate, SPS_LINEAR};
+    "depthwise2d", "kernel stride pad", "weight bias", 1, 1, sizeof(sps_convolution), validate, SPS_LINEAR | SPS_FEEDS};
 const sps_implementation sps_cpu_depthwise2d = {&sps_op_depthwise2d, plan, run};

@@ -1,31 +1,31 @@
-/* Small functions of each cell's channels. Only real channels are computed, so that the padding stays zero. */
+/* Small functions of each cell's channels. The padding stays zero. */
 #include <math.h>
 #include <string.h>
 
 #include "ops/drivers/cellwise.h"
 
-static void softmax(const float *row, int channels, float *out) {
+static void softmax(const sps_kernels *kernels, const float *row, int channels, float *out) {
     float largest = row[0], sum = 0;
     for (int c = 1; c < channels; c++)
         largest = row[c] > largest ? row[c] : largest;
+    kernels->exponential(row, largest, out, sps_row_width(channels));
     for (int c = 0; c < channels; c++)
-        sum += out[c] = expf(row[c] - largest);
+        sum += out[c];
     for (int c = 0; c < channels; c++)
         out[c] /= sum;
 }
 
 static void compute(const sps_node *node, const sps_kernels *kernels, const float *const *rows, float *out) {
-    (void)kernels;
     const int channels = node->type.channels;
     const float *a = rows[0], *b = rows[node->input_count - 1];
-    memset(out + sps_row_width(channels) - SPS_ROW_ALIGN, 0, SPS_ROW_ALIGN * sizeof *out);
     if (node->op == &sps_op_softmax)
-        return softmax(a, channels, out);
-    for (int c = 0; c < channels; c++)
+        softmax(kernels, a, channels, out);
+    for (int c = 0; c < channels && node->op != &sps_op_softmax; c++)
         out[c] = node->op == &sps_op_subtract   ? a[c] - b[c]
                  : node->op == &sps_op_multiply ? a[c] * b[c]
                  : node->op == &sps_op_divide   ? a[c] / b[c]
                                                 : 1 / (1 + expf(-a[c]));
+    memset(out + channels, 0, (size_t)(sps_row_width(channels) - channels) * sizeof *out);
 }
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {

@@ -5,7 +5,7 @@
 #include "ops/grids/placement.h"
 #include "tensor/matrix.h"
 
-enum { BLOCK_CELLS = 1024 }; /* stay in cache between being cleared and being filled */
+enum { BLOCK_FLOATS = 1 << 16 }; /* stay in cache between being cleared and being filled */
 
 typedef struct {
     sps_placement placement;
@@ -52,7 +52,8 @@ static void copy_lines(void *context, int64_t first, int count, int worker) {
     sps_tensor_slice(&whole, y_axis, first, first + count, 1, &to, NULL);
     sps_tensor_slice(job->given, y_axis, first, first + count, 1, &from, NULL);
     from.layout = SPS_LAYOUT_NONE;
-    memset(to.data, 0, (size_t)count * (size_t)job->out->sites.width * (size_t)job->out->width * sizeof(float));
+    if (job->out->width * (int64_t)job->out->sites.count > sps_shape_count(job->params->placement.shape))
+        memset(to.data, 0, (size_t)count * (size_t)job->out->sites.width * (size_t)job->out->width * sizeof(float));
     /* Along x innermost, since a few channels would make short rows. */
     int order[SPS_MAX_RANK], x_axis = job->params->placement.x_axis;
     for (int axis = 0; axis < to.shape.rank; axis++)
@@ -67,8 +68,8 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     (void)inputs;
     const grid_input *params = step->node->params;
     input_job job = {params, &context->inputs[params->index], out};
-    sps_parallel_blocks(context->threads, out->sites.height, 1, SPS_CEIL_DIV(BLOCK_CELLS, out->sites.width), copy_lines,
-                        &job);
+    sps_parallel_blocks(context->threads, out->sites.height, 1,
+                        SPS_CEIL_DIV(BLOCK_FLOATS, out->sites.width * out->width), copy_lines, &job);
 }
 
 const sps_operator sps_op_grid_input = {"grid_input", "index shape axes", "", 0, 0, sizeof(grid_input), validate};

@@ -1,4 +1,6 @@
 /* Any channels of its inputs, in any order: a join, a shuffle and a split in one pass. */
+#include "ops/grids/pick_channels.h"
+
 #include <string.h>
 
 #include "ops/drivers/cellwise.h"
@@ -39,6 +41,23 @@ static sps_status validate(sps_node *node, const sps_node_source *source, sps_er
     return sps_set_rowwise_type(node, (int64_t)json_array_size(list), err);
 }
 
+bool sps_is_shuffle(const sps_node *node, int *sources) {
+    if (node->op != &sps_op_pick_channels || node->input_count > 1 ||
+        node->type.channels != node->inputs[0]->type.channels)
+        return false;
+    const picking *params = node->params;
+    bool taken[SPS_MAX_CHANNELS] = {false};
+    for (const pick *run = params->picks; run < params->picks + params->count; run++) {
+        for (int i = 0, channel = run->channel; i < run->count; i++, channel += run->step) {
+            if (taken[channel])
+                return false;
+            taken[channel] = true;
+            *sources++ = channel;
+        }
+    }
+    return true;
+}
+
 static inline void copy_spaced(float *restrict out, const float *restrict in, ptrdiff_t count, ptrdiff_t step) {
     for (ptrdiff_t i = 0; i < count; i++)
         out[i] = in[i * step];
@@ -62,6 +81,6 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     sps_cellwise_run(step, inputs, out, context, compute);
 }
 
-const sps_operator sps_op_pick_channels = {"pick_channels", "channels",      "",      1,
-                                           SPS_MAX_INPUTS,  sizeof(picking), validate};
+const sps_operator sps_op_pick_channels = {"pick_channels", "channels",      "",       1,
+                                           SPS_MAX_INPUTS,  sizeof(picking), validate, SPS_FEEDS};
 const sps_implementation sps_cpu_pick_channels = {&sps_op_pick_channels, NULL, run};

@@ -21,14 +21,19 @@ static sps_status validate_resize(sps_node *node, const sps_node_source *source,
     return set_type(node, err);
 }
 
-static void reduce(const sps_step *step, const sps_kernels *kernels, const sps_window_rows *found, float *out) {
+static void reduce(const sps_step *step, const sps_kernels *kernels, const sps_windows *found, float *out) {
     const sps_node *node = step->node;
     const int mode = *(const int *)node->params, width = sps_row_width(node->type.channels);
-    (mode == MAX ? kernels->largest : kernels->sum)(found->rows, found->count, out, width);
     if (mode == MAX)
-        return;
+        return kernels->pool_largest(found, out, width);
     const float share = 1 / (float)(mode == MEAN ? node->stencil.kernel * node->stencil.kernel : found->count);
-    kernels->blend((const float *const[]){out}, &share, 1, out, width);
+    for (int cell = 0; cell < found->cells; cell++, out += width) {
+        const float *rows[SPS_MAX_KERNEL * SPS_MAX_KERNEL];
+        for (int tap = 0; tap < found->count; tap++)
+            rows[tap] = found->rows[tap] + cell * found->step;
+        kernels->sum(rows, found->count, out, width);
+        kernels->blend((const float *const[]){out}, &share, 1, out, width);
+    }
 }
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {

@@ -31,9 +31,8 @@ static void reduce(const sps_gather *gather, int row, const sps_gathered *found,
     const float *weights[SPS_NEIGHBORS];
     for (int i = 0; i < found->count; i++)
         weights[i] = state->weights + (ptrdiff_t)found->taps[i] * width;
-    gather->run->kernels->depthwise(found->rows, weights, found->count, linear->affine.shift, out, width);
-    if (linear->relu)
-        gather->run->kernels->relu(out, out, width);
+    gather->run->kernels->depthwise(&(sps_windows){found->rows, weights, found->count, 1}, linear->affine.shift,
+                                    linear->relu, out, width);
 }
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
