@@ -26,7 +26,7 @@ function(sparsight_sources result)
 endfunction()
 
 sparsight_sources(runtime src/base src/tensor src/kernels src/geometry src/geometry/octree src/ops src/ops/drivers
-                  src/ops/grids src/ops/octree src/ops/voxels src/graph src/task src/task/shapes)
+                  src/ops/grids src/ops/octree src/ops/voxels src/graph src/task src/task/calibration src/task/shapes)
 add_library(sparsight STATIC ${runtime})
 add_library(sparsight::sparsight ALIAS sparsight)
 target_include_directories(sparsight PUBLIC include PRIVATE src)

@@ -46,7 +46,7 @@ class Case:
     def stages(self, group_of: Callable[[str, str], str]) -> dict[str, float]:
         totals: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(self.runs))
         for index, run in enumerate(self.runs):
-            for ms, _, _, op, name in map(str.split, run.stderr.splitlines()[1:-1]):
+            for ms, _, _, _, op, name in map(str.split, run.stderr.splitlines()[1:-1]):
                 totals[group_of(op, name)][index] += float(ms)
         return {group: statistics.median(times) for group, times in totals.items()}
 

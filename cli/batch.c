@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "calibrate.h"
 #include "paths.h"
 
 static sps_status dump_stage(void *context, const char *name, const sps_tensor *output, sps_error *err) {
@@ -24,7 +25,7 @@ bool parse_result_format(batch *job) {
     return choice_option(job->args, OPT_FORMAT, job->args->command->formats, &job->format);
 }
 
-static sps_status infer(batch *job, size_t input, sps_result *result, sps_error *err) {
+sps_status infer_frame(batch *job, size_t input, sps_result *result, sps_error *err) {
     if (job->input != input) {
         job->input = input;
         job->intensity = (sps_intensity_range){0};
@@ -52,7 +53,7 @@ static sps_status infer(batch *job, size_t input, sps_result *result, sps_error 
 
 static sps_status process(batch *job, feed *source, const feed_item *item, sps_error *err) {
     sps_result result = {job->inputs.items[item->input].path, item->frame, .plan = job->engine.plan};
-    if (infer(job, item->input, &result, err) != SPS_OK) {
+    if (infer_frame(job, item->input, &result, err) != SPS_OK) {
         feed_skip(source, item->input); /* its other frames would fail alike */
         return SPS_INVALID;
     }
@@ -119,17 +120,19 @@ static int check_and_run(batch *job) {
         return usage_error(args, "%s holds points, and would be overwritten", job->out);
     int status = job->check ? job->check(job) : EXIT_SUCCESS;
     if (status == EXIT_SUCCESS)
-        status = open_engine(args, job->task, &job->engine);
+        status = open_engine(args, job->task, job->to_calibrate, &job->engine);
     if (status == EXIT_SUCCESS && job->begin)
         status = job->begin(job);
-    return status == EXIT_SUCCESS ? write_all(job) : status;
+    if (status != EXIT_SUCCESS)
+        return status;
+    return job->to_calibrate ? calibrate_batch(job) : write_all(job);
 }
 
 int run_batch(batch *job) {
     if (job->args->input_count == 0)
         return usage_error(job->args, job->task == SPS_TASK_CLASSIFY ? "no shape is given" : "no scan is given");
     const int listed = list_inputs(job->args->inputs, job->args->input_count, &job->inputs);
-    const int status = job->inputs.count > 0 ? check_and_run(job) : listed;
+    const int status = job->inputs.count > 0 && !(job->to_calibrate && listed) ? check_and_run(job) : listed;
     return status == EXIT_SUCCESS ? listed : status;
 }
 

@@ -15,7 +15,8 @@ struct batch {
     sps_task task;
     sensor sensor;
     int format;
-    const char *out; /* for the results; NULL for standard output */
+    const char *out;               /* for the results; NULL for standard output */
+    const sps_model *to_calibrate; /* if set, the frames calibrate it, and no results are written */
     /* Optional. Before anything is read, and after the model is loaded. Both give an exit status. */
     int (*check)(batch *job);
     int (*begin)(batch *job);
@@ -40,8 +41,14 @@ struct batch {
 bool parse_result_format(batch *job);
 /* The observer for --dump, with the batch as its context; or NULL. */
 sps_stage_observer *stage_dumper(const batch *job);
+/* Runs the model on a frame of an input. */
+sps_status infer_frame(batch *job, size_t input, sps_result *result, sps_error *err);
 /* Gives the exit status. Call finish_batch afterwards, which ends the program if it was interrupted. */
 int run_batch(batch *job);
 void finish_batch(batch *job);
+
+/* The commands that are batches. `to_calibrate` may be NULL. */
+int run_detection(const arguments *args, const sps_model *to_calibrate);
+int run_prediction(const arguments *args, sps_task task, const sps_model *to_calibrate);
 
 #endif

@@ -56,9 +56,9 @@ static bool parse_format(batch *job) {
     return true;
 }
 
-static int run(const arguments *args) {
-    detection job = {{args, SPS_TASK_DETECT, .out = args->values[OPT_OUT], .begin = begin, .infer = find_boxes,
-                      .enter = enter, .show = show}};
+int run_detection(const arguments *args, const sps_model *to_calibrate) {
+    detection job = {{args, SPS_TASK_DETECT, .out = args->values[OPT_OUT], .to_calibrate = to_calibrate, .begin = begin,
+                      .infer = find_boxes, .enter = enter, .show = show}};
     if (!parse_sensor(args, &job.batch.sensor) || !number_option(args, OPT_SCORE, 0, 1, &job.min_score) ||
         !count_option(args, OPT_SWEEPS, 1, SPS_MAX_SWEEPS, &job.past.count) || !parse_format(&job.batch) ||
         !parse_plot(args, &job.plot))
@@ -72,6 +72,10 @@ static int run(const arguments *args) {
     history_close(&job.past);
     finish_batch(&job.batch);
     return status;
+}
+
+static int run(const arguments *args) {
+    return run_detection(args, NULL);
 }
 
 const command DETECT_COMMAND = {

@@ -12,7 +12,7 @@ int open_model(const arguments *args, sps_model **model) {
     return sps_model_import(&files, model, &err) == SPS_OK ? EXIT_SUCCESS : failure(&err);
 }
 
-int open_engine(const arguments *args, sps_task task, engine *opened) {
+int open_engine(const arguments *args, sps_task task, const sps_model *model, engine *opened) {
     sps_plan_options options = {.device = args->values[OPT_DEVICE],
                                 .precision = args->values[OPT_PRECISION],
                                 .keep_stages = args->values[OPT_DUMP] != NULL};
@@ -22,16 +22,18 @@ int open_engine(const arguments *args, sps_task task, engine *opened) {
         !count_option(args, OPT_THREADS, 1, MAX_THREADS, &options.threads))
         return EXIT_USAGE;
     opened->threads = options.threads;
-    sps_model *model = NULL;
-    const int status = open_model(args, &model);
+    sps_model *own = NULL;
+    const int status = model ? EXIT_SUCCESS : open_model(args, &own);
     if (status != EXIT_SUCCESS)
         return status;
     sps_error err;
-    const sps_status planned = sps_plan_create(model, &options, &opened->plan, &err);
-    sps_model_free(model);
+    const sps_status planned = sps_plan_create(model ? model : own, &options, &opened->plan, &err);
+    sps_model_free(own);
     malloc_trim(0); /* or the heap would keep the checkpoint's pages for the whole run */
     if (planned != SPS_OK || sps_runner_create(opened->plan, options.threads, &opened->runner, &err) != SPS_OK)
         return failure(&err);
+    if (sps_plan_note(opened->plan))
+        fprintf(stderr, "sparsight: %s\n", sps_plan_note(opened->plan));
     static const char *const COMMANDS[] = {"`sparsight detect`", "`sparsight classify`", "`sparsight segment`",
                                            "the C API"};
     if (sps_plan_task(opened->plan) == task)

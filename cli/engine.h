@@ -13,9 +13,10 @@ typedef struct {
     int threads; /* 0 for all cores */
 } engine;
 
-/* Both give an exit status, and have printed the message if it is not 0. */
+/* Both give an exit status, and have printed the message if it is not 0. An engine without a model opens
+ * that of the arguments. */
 int open_model(const arguments *args, sps_model **model);
-int open_engine(const arguments *args, sps_task task, engine *opened);
+int open_engine(const arguments *args, sps_task task, const sps_model *model, engine *opened);
 void close_engine(engine *opened);
 
 #endif

@@ -16,6 +16,7 @@ typedef enum {
     OPT_PRECISION,
     OPT_DEVICE,
     OPT_THREADS,
+    OPT_CALIBRATE,
     OPT_FIELDS,
     OPT_TOPIC,
     OPT_FRAME,

@@ -69,8 +69,13 @@ static int run(prediction_job *job) {
     return status;
 }
 
+int run_prediction(const arguments *args, sps_task task, const sps_model *to_calibrate) {
+    return run(
+        &(prediction_job){{args, task, .out = args->values[OPT_OUT], .to_calibrate = to_calibrate, .infer = predict}});
+}
+
 static int classify(const arguments *args) {
-    return run(&(prediction_job){{args, SPS_TASK_CLASSIFY, .out = args->values[OPT_OUT], .infer = predict}});
+    return run_prediction(args, SPS_TASK_CLASSIFY, NULL);
 }
 
 static int segment(const arguments *args) {

@@ -24,11 +24,11 @@ bool profile_add(profile *totals, const sps_runner *runner) {
 void profile_finish(profile *totals, const sps_plan *plan) {
     if (totals->scans > 0) {
         double total = 0;
-        fprintf(stderr, "%9s %9s %9s  %-18s %s\n", "ms", "computed", "of", "operator", "stage");
+        fprintf(stderr, "%9s %9s %9s  %-6s %-18s %s\n", "ms", "computed", "of", "format", "operator", "stage");
         for (int i = 0; i < totals->stages; i++) {
             const sps_stage *sum = &totals->sums[i];
-            fprintf(stderr, "%9.3f %9" PRId64 " %9" PRId64 "  %-18s %s\n", sum->ms / totals->scans,
-                    sum->computed / totals->scans, sum->capacity, sum->op, sum->name);
+            fprintf(stderr, "%9.3f %9" PRId64 " %9" PRId64 "  %-6s %-18s %s\n", sum->ms / totals->scans,
+                    sum->computed / totals->scans, sum->capacity, sum->format, sum->op, sum->name);
             total += sum->ms;
         }
         fprintf(stderr, "%9.3f in all; the mean of %d scan%s, with %s kernels\n", total / totals->scans, totals->scans,

@@ -22,7 +22,7 @@ SPS_API void sps_model_free(sps_model *model);
 /* Zero means the default for each. */
 typedef struct {
     const char *device;    /* "cpu" */
-    const char *precision; /* "fp32" */
+    const char *precision; /* "fp32", "bf16", or for a calibrated model "int8" */
     const char *isa;       /* the best instruction set to use; by default the variable SPARSIGHT_ISA, if set */
     int threads;           /* for the planning itself; by default all cores */
     bool keep_stages;      /* compute every stage in full, so that an observer can compare it with the framework's */
@@ -32,10 +32,13 @@ typedef struct {
 SPS_API sps_status sps_plan_create(const sps_model *model, const sps_plan_options *options, sps_plan **plan,
                                    sps_error *err);
 SPS_API void sps_plan_free(sps_plan *plan);
-/* The instruction set in use: "avx512", "avx2", "neon" or "plain". */
+/* The instruction set in use, such as "avx2". docs/precision.md lists them. */
 SPS_API const char *sps_plan_isa(const sps_plan *plan);
+/* If this processor lacks the instructions of the plan's precision, a sentence on what runs instead. Else NULL. */
+SPS_API const char *sps_plan_note(const sps_plan *plan);
 /* A bare graph has no task around it. */
 typedef enum { SPS_TASK_DETECT, SPS_TASK_CLASSIFY, SPS_TASK_SEGMENT, SPS_TASK_NONE } sps_task;
+SPS_API sps_task sps_model_task(const sps_model *model);
 SPS_API sps_task sps_plan_task(const sps_plan *plan);
 /* Class names in order; NULL past the last. */
 SPS_API const char *sps_plan_class(const sps_plan *plan, int index);
@@ -48,6 +51,7 @@ typedef struct {
     const char *name, *op;
     double ms;
     int64_t computed, capacity; /* cells of a grid; else rows, pillars, candidates or boxes */
+    const char *format;         /* of its products: "fp32", "bf16", "int16" or "int8" */
 } sps_stage;
 
 /* One stage of the runner's last run; false past the last stage. */

@@ -2,6 +2,7 @@
 #ifndef SPARSIGHT_SPARSIGHT_H
 #define SPARSIGHT_SPARSIGHT_H
 
+#include "sparsight/calibrate.h"
 #include "sparsight/detect.h"
 #include "sparsight/import.h"
 #include "sparsight/labels.h"

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ops/linear.h"
+
 static sps_status find_inputs(const sps_graph *graph, sps_node *node, const json_t *description, sps_error *err) {
     json_t *names = NULL;
     if (node->op->min_inputs > 0 || json_object_get(description, "inputs"))
@@ -21,7 +23,7 @@ static sps_status find_inputs(const sps_graph *graph, sps_node *node, const json
 static sps_status parse_node(const sps_graph *graph, sps_node *node, const json_t *description,
                              const sps_weights *weights, sps_error *err) {
     const char *op = NULL;
-    SPS_TRY(sps_json_only_keys(description, "name op inputs settings weights", err));
+    SPS_TRY(sps_json_only_keys(description, "name op inputs settings weights calibration", err));
     SPS_TRY(sps_json_string(description, "op", &op, err));
     node->op = sps_operator_named(op);
     if (!node->op)
@@ -39,7 +41,13 @@ static sps_status parse_node(const sps_graph *graph, sps_node *node, const json_
     node->stencil = SPS_POINTWISE;
     node->params = sps_arena_zeros(graph->arena, 1, node->op->params_size);
     SPS_TRY(SPS_ALLOCATED(node->params, err));
-    return node->op->validate(node, &source, err);
+    SPS_TRY(node->op->validate(node, &source, err));
+    const json_t *calibration = json_object_get(description, "calibration");
+    if (!(node->op->traits & SPS_LINEAR))
+        return calibration ? sps_invalid(err, "%s takes no calibration", op) : SPS_OK;
+    ((sps_linear *)node->params)->origin = graph->count;
+    return calibration ? sps_within("calibration", sps_linear_read_survey(node->params, calibration, weights, err), err)
+                       : SPS_OK;
 }
 
 /* Names become the names of dump files, so they hold nothing that a path gives meaning to. */

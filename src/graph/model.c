@@ -6,6 +6,14 @@
 
 static const char METADATA_KEY[] = "sparsight";
 
+static sps_status check_calibration(const json_t *summary, sps_error *err) {
+    int runs = 0;
+    if (!summary)
+        return SPS_OK;
+    SPS_TRY(sps_json_only_keys(summary, "runs", err));
+    return sps_within("calibration", sps_json_int(summary, "runs", 1, INT32_MAX, &runs, err), err);
+}
+
 sps_status sps_model_parse(const sps_model *model, sps_arena *arena, sps_graph *graph, sps_task_settings *task,
                            sps_error *err) {
     int version = 0;
@@ -13,7 +21,8 @@ sps_status sps_model_parse(const sps_model *model, sps_arena *arena, sps_graph *
     if (version > SPS_MODEL_VERSION)
         return sps_unsupported(err, "has format version %d, which needs a newer Sparsight than %s", version,
                                SPS_VERSION);
-    SPS_TRY(sps_json_only_keys(model->description, "version task nodes", err));
+    SPS_TRY(sps_json_only_keys(model->description, "version task nodes calibration", err));
+    SPS_TRY(check_calibration(json_object_get(model->description, "calibration"), err));
     SPS_TRY(sps_graph_parse(graph, model->description, &model->weights, arena, err));
     return sps_task_settings_parse(task, model->description, graph, err);
 }
@@ -31,6 +40,7 @@ sps_status sps_model_create(json_t *description, sps_weights *weights, sps_model
         status = SPS_ALLOCATED(*model = malloc(sizeof candidate), err);
     if (status == SPS_OK) {
         **model = candidate;
+        (*model)->task = task.type;
     } else {
         json_decref(candidate.description);
         sps_weights_free(&candidate.weights);
@@ -44,6 +54,10 @@ void sps_model_free(sps_model *model) {
     json_decref(model->description);
     sps_weights_free(&model->weights);
     free(model);
+}
+
+sps_task sps_model_task(const sps_model *model) {
+    return model->task;
 }
 
 bool sps_describes_model(const json_t *metadata) {

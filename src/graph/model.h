@@ -11,6 +11,7 @@ enum { SPS_MODEL_VERSION = 1 };
 struct sps_model {
     json_t *description;
     sps_weights weights; /* contiguous float32 */
+    sps_task task;
 };
 
 /* Validates. It takes over the description and the weights, even when it fails. */

@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "graph/background.h"
+#include "graph/precision.h"
 #include "graph/rewrite.h"
 
 static sps_status plan_operator(sps_step *step, const sps_backend *backend, const sps_planner *planner,
@@ -27,17 +28,21 @@ static sps_status plan_step(sps_step *step, const sps_backend *backend, const sp
     return SPS_OK;
 }
 
-static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_options options, sps_error *err) {
+static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_options options, bool narrows_all,
+                          sps_error *err) {
     const sps_backend *backend = NULL;
     SPS_TRY(sps_backend_named(options.device, &backend, err));
-    if (options.precision && strcmp(options.precision, "fp32") != 0)
-        return sps_unsupported(err, "the precision %s is not implemented, only fp32", options.precision);
+    SPS_TRY(sps_precision_named(options.precision, &plan->precision, err));
+    if (plan->precision == SPS_IN_INT8 && !json_object_get(model->description, "calibration"))
+        return sps_invalid(err, "int8 needs a calibrated model; make one with `sparsight import --model FILE --out "
+                                "calibrated.safetensors --calibrate SCAN...`");
     SPS_TRY(sps_resolve_threads(&options.threads, err));
-    SPS_TRY(sps_kernels_choose(options.isa, &plan->kernels, err));
+    SPS_TRY(sps_isa_choose(options.isa, &plan->isa, err));
 
     sps_graph *graph = &plan->graph;
     SPS_TRY(sps_model_parse(model, &plan->arena, graph, &plan->task, err));
     SPS_TRY(sps_fold_epilogues(graph, err));
+    sps_mark_narrow_layers(graph);
     plan->keeps_stages = options.keep_stages;
     if (!plan->keeps_stages) {
         SPS_TRY(sps_make_head_lazy(graph, err));
@@ -48,7 +53,13 @@ static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_optio
     SPS_TRY(sps_plan_memory(&plan->memory, graph, err));
 
     SPS_TRY(SPS_NEW(&plan->arena, plan->steps, graph->count, err));
-    const sps_planner planner = {plan->kernels, options.threads, &plan->arena, plan->steps};
+    const sps_planner planner = {plan->isa->floats,
+                                 options.threads,
+                                 &plan->arena,
+                                 plan->steps,
+                                 plan->isa->narrow,
+                                 plan->precision,
+                                 narrows_all || strcmp(plan->isa->name, SPS_REFERENCE_ISA) == 0};
     for (int i = 0; i < graph->count; i++) {
         plan->steps[i].node = graph->nodes[i];
         SPS_TRY(sps_within(graph->nodes[i]->name, plan_step(&plan->steps[i], backend, &planner, err), err));
@@ -56,15 +67,20 @@ static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_optio
     return SPS_OK;
 }
 
-sps_status sps_plan_create(const sps_model *model, const sps_plan_options *options, sps_plan **plan, sps_error *err) {
+sps_status sps_plan_build(const sps_model *model, sps_plan_options options, bool narrows_all, sps_plan **plan,
+                          sps_error *err) {
     *plan = calloc(1, sizeof **plan);
     SPS_TRY(SPS_ALLOCATED(*plan, err));
-    const sps_status status = prepare(*plan, model, options ? *options : (sps_plan_options){0}, err);
+    const sps_status status = prepare(*plan, model, options, narrows_all, err);
     if (status != SPS_OK) {
         sps_plan_free(*plan);
         *plan = NULL;
     }
     return status;
+}
+
+sps_status sps_plan_create(const sps_model *model, const sps_plan_options *options, sps_plan **plan, sps_error *err) {
+    return sps_plan_build(model, options ? *options : (sps_plan_options){0}, false, plan, err);
 }
 
 void sps_plan_free(sps_plan *plan) {
@@ -74,7 +90,11 @@ void sps_plan_free(sps_plan *plan) {
 }
 
 const char *sps_plan_isa(const sps_plan *plan) {
-    return plan->kernels->name;
+    return plan->isa->name;
+}
+
+const char *sps_plan_note(const sps_plan *plan) {
+    return sps_precision_note(plan->isa, plan->precision);
 }
 
 sps_task sps_plan_task(const sps_plan *plan) {

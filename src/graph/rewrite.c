@@ -108,6 +108,8 @@ static sps_status restrict_to(const sps_graph *graph, sps_node **input, restrict
         SPS_TRY(sps_graph_clone(graph, node, &copies[node->index], err));
         sps_node *copy = copies[node->index];
         const int64_t side = 2 * wanted.margin + 1;
+        if (as_convolution(copy)) /* boxes are decoded from these few cells */
+            as_convolution(copy)->linear.may_narrow = false;
         copy->at = wanted.at;
         copy->margin = wanted.margin;
         copy->type.max_rows = SPS_MIN(copy->type.max_rows, wanted.at->type.max_items * side * side);
@@ -158,6 +160,7 @@ static sps_status project_before_joining(const sps_graph *graph, sps_node *node,
         SPS_TRY(SPS_ALLOCATED(part->name, err));
         linear->weights = weights;
         linear->in = joined->inputs[i]->type.channels;
+        linear->survey = (sps_input_survey){0}; /* it was judged as a whole */
         weights += linear->in * linear->in_stride;
         if (i > 0) /* the bias counts once */
             SPS_TRY(SPS_NEW(graph->arena, linear->affine.shift, sps_row_width(linear->out), err));

@@ -35,13 +35,24 @@ static sps_status resize(sps_row_buffer *buffer, size_t floats, sps_error *err) 
     return SPS_OK;
 }
 
+/* With room for the larger inputs that will follow. */
+static sps_status make_room(sps_row_buffer *buffer, size_t floats, sps_error *err) {
+    return floats > buffer->floats ? resize(buffer, floats + floats / 2, err) : SPS_OK;
+}
+
+static sps_status reserve_row_scratch(sps_runner *runner, const sps_step *step, int64_t rows, sps_error *err) {
+    const sps_status status = make_room(&runner->row_scratch, (size_t)(rows * step->row_scratch), err);
+    runner->run.row_scratch = runner->row_scratch.rows;
+    return status;
+}
+
 static sps_status prepare(sps_runner *runner, int threads, sps_error *err) {
     const sps_plan *plan = runner->plan;
     sps_arena *arena = &runner->arena;
     const int count = plan->graph.count;
 
     SPS_TRY(sps_resolve_threads(&threads, err));
-    SPS_TRY(sps_workspace_create(&runner->run, plan->steps, count, plan->kernels, threads, arena, err));
+    SPS_TRY(sps_workspace_create(&runner->run, plan->steps, count, plan->isa->floats, threads, arena, err));
     SPS_TRY(SPS_NEW(arena, runner->values, count, err));
     SPS_TRY(SPS_NEW(arena, runner->ms, count, err));
     SPS_TRY(SPS_NEW(arena, runner->boxes, sps_graph_output(&plan->graph)->type.max_items, err));
@@ -51,6 +62,8 @@ static sps_status prepare(sps_runner *runner, int threads, sps_error *err) {
     for (int i = 0; i < count; i++) {
         SPS_TRY(create_value(&runner->values[i], &plan->steps[i], arena, err));
         runner->values[i].rows = plan->memory.buffer_of[i] < 0 ? NULL : runner->buffers[plan->memory.buffer_of[i]].rows;
+        if (plan->steps[i].row_scratch)
+            SPS_TRY(reserve_row_scratch(runner, &plan->steps[i], plan->graph.nodes[i]->inputs[0]->type.max_rows, err));
         const sps_node *layout = plan->graph.nodes[i]->type.layout;
         runner->values[i].layout = layout ? &runner->values[layout->index] : NULL;
     }
@@ -74,6 +87,7 @@ void sps_runner_free(sps_runner *runner) {
         return;
     for (int buffer = 0; runner->buffers && buffer < runner->plan->memory.buffer_count; buffer++)
         sps_arena_free(&runner->buffers[buffer].arena);
+    sps_arena_free(&runner->row_scratch.arena);
     sps_arena_free(&runner->results);
     sps_arena_free(&runner->arena);
     free(runner);
@@ -95,15 +109,13 @@ static sps_status find_rows(const sps_runner *runner, const sps_node *node, sps_
         return sps_unsupported(err, "%" PRId64 " rows of %d channels pass the limit of %zu GiB", rows,
                                node->type.channels, SPS_MAX_ACTIVATION_BYTES >> 30);
     sps_row_buffer *buffer = &runner->buffers[runner->plan->memory.buffer_of[node->index]];
-    const size_t floats = (size_t)(SPS_MAX(rows, 1) * out->width);
-    if (floats > buffer->floats) /* with room for the larger inputs that will follow */
-        SPS_TRY(resize(buffer, floats + floats / 2, err));
+    SPS_TRY(make_room(buffer, (size_t)(SPS_MAX(rows, 1) * out->width), err));
     out->rows = buffer->rows;
     out->row_count = (int)rows;
     return SPS_OK;
 }
 
-static sps_status prepare_output(const sps_runner *runner, const sps_step *step, sps_value *out, sps_error *err) {
+static sps_status prepare_output(sps_runner *runner, const sps_step *step, sps_value *out, sps_error *err) {
     const sps_node *node = step->node;
     if (sps_is_matrix(node->type.kind)) {
         const int depth = sps_octree_describe(runner->run.tree)->depth;
@@ -111,6 +123,8 @@ static sps_status prepare_output(const sps_runner *runner, const sps_step *step,
             return sps_invalid(err, "works at depth %d, but the octree's depth is %d", node->type.nodes.depth, depth);
         out->nodes = (sps_nodes){node->type.nodes.depth, node->type.nodes.occupied || node->omits_empty};
     }
+    if (step->row_scratch)
+        SPS_TRY(reserve_row_scratch(runner, step, sps_row_total(&runner->values[node->inputs[0]->index]), err));
     if (step->implementation->accept)
         SPS_TRY(step->implementation->accept(step, &runner->run, out, err));
     if (node->type.kind == SPS_VALUE_GRID)
@@ -136,6 +150,8 @@ sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, 
         if (node == runner->mask)
             sps_find_needed_cells(runner);
         runner->ms[index] = sps_now_ms() - start;
+        if (runner->watch)
+            SPS_TRY(runner->watch(runner->watcher, runner, node, err));
         if (observer)
             SPS_TRY(sps_observe(node, out, observer, context, err));
     }
@@ -147,7 +163,8 @@ bool sps_runner_stage(const sps_runner *runner, int index, sps_stage *stage) {
         return false;
     const sps_node *node = runner->plan->graph.nodes[index];
     const sps_value *value = &runner->values[index];
-    *stage = (sps_stage){node->name, node->op->name, runner->ms[index], value->item_count, node->type.max_items};
+    *stage = (sps_stage){node->name,        node->op->name,       runner->ms[index],
+                         value->item_count, node->type.max_items, sps_format_name(runner->plan->steps[index].format)};
     if (sps_is_matrix(node->type.kind))
         stage->computed = stage->capacity = value->row_count;
     if (node->type.layout) {

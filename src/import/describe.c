@@ -75,9 +75,10 @@ static sps_status describe_model(const sps_model *model, json_t **description, s
         int failed = about && json_object_update(*description, about);
         json_object_del(*description, "type");
         failed |= json_object_update_new(*description, describe_source(json_object_get(source, "settings")));
-        failed |=
-            json_object_update_new(*description, json_pack("{sI so}", "parameters", count_parameters(&model->weights),
-                                                           "stages", describe_stages(&graph)));
+        failed |= json_object_update_new(
+            *description, json_pack("{sI sO* so}", "parameters", count_parameters(&model->weights), "calibration_runs",
+                                    json_object_get(json_object_get(model->description, "calibration"), "runs"),
+                                    "stages", describe_stages(&graph)));
         status = SPS_ALLOCATED(!failed, err);
     }
     sps_arena_free(&arena);

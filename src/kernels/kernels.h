@@ -9,7 +9,6 @@
 #include <stddef.h>
 
 #include "base/arith.h"
-#include "base/error.h"
 
 enum { SPS_ROW_ALIGN = 16 };
 
@@ -17,10 +16,12 @@ static inline int sps_row_width(int channels) {
     return SPS_ROUND_UP(channels, SPS_ROW_ALIGN);
 }
 
-/* A [depth, width] matrix in panels of `sps_kernels.panel` columns. Each panel holds sps_row_width(depth) rows. */
+/* A [depth, width] matrix in panels of `sps_kernels.panel` columns. Each panel holds sps_row_width(depth) rows.
+ * kernels/narrow.h describes those in fewer bits. */
 typedef struct {
     const float *data;
     int depth, width;
+    const float *factors; /* in whole numbers only: for each input channel */
 } sps_packed;
 
 /* out[i] = start + in[i] * weights, for each row i. An input row is zero beyond the weights' depth. */
@@ -33,7 +34,10 @@ typedef struct {
     const float *bias; /* the start; NULL for zero */
     bool accumulate;   /* start from what `out` holds instead */
     bool relu;
+
 } sps_product;
+
+typedef void sps_multiply_fn(const sps_product *product);
 
 enum { SPS_THIN_STEP = 4, SPS_THIN_VECS = 8 };
 
@@ -75,9 +79,9 @@ typedef struct {
     const char *name;
     int lanes, panel;
 
-    void (*multiply)(const sps_product *product);
+    sps_multiply_fn *multiply;
     /* The same result, passing over zero inputs where they are common enough for that to pay. */
-    void (*multiply_sparse)(const sps_product *product);
+    sps_multiply_fn *multiply_sparse;
     void (*multiply_thin)(const sps_thin_layer *layer, const int32_t *sources, const sps_thin_row *rows, int count);
 
     /* From 9 taps, `size` floats apart, to SPS_TILE_IN^2 positions as far apart, for `count` floats of each. */
@@ -116,10 +120,5 @@ typedef struct {
 
 /* Writes a matrix into a zeroed, packed one of `depth` lines, from a line and a column on. */
 void sps_pack(const sps_kernels *kernels, float *packed, int depth, int line, int column, const sps_matrix *matrix);
-
-/* The kernels that this processor can run, slowest first, then NULL. */
-const sps_kernels *sps_kernels_available(int index);
-/* The fastest kernels, or the fastest up to the instruction set `cap` (NULL: the variable SPARSIGHT_ISA). */
-sps_status sps_kernels_choose(const char *cap, const sps_kernels **kernels, sps_error *err);
 
 #endif

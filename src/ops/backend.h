@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "geometry/pillars.h"
-#include "kernels/kernels.h"
+#include "kernels/dispatch.h"
 #include "ops/node.h"
 #include "ops/value.h"
 
@@ -16,15 +16,20 @@ typedef struct sps_step {
     const sps_implementation *implementation;
     const void *state;                     /* packed weights and the like */
     size_t shared_scratch, worker_scratch; /* bytes that a run needs, once and for each thread */
+    int row_scratch;                       /* and floats for each row of its first input */
     const sps_background *background;
     const struct sps_step *feeder;
+    int format; /* of its products */
 } sps_step;
 
 typedef struct {
     const sps_kernels *kernels;
     int threads;
-    sps_arena *arena;      /* lives as long as the plan */
-    const sps_step *steps; /* by node index; those of a step's inputs are planned */
+    sps_arena *arena;                        /* lives as long as the plan */
+    const sps_step *steps;                   /* by node index; those of a step's inputs are planned */
+    const sps_narrow_kernels *const *narrow; /* by format */
+    int precision;                           /* the format that was asked for */
+    bool narrows_all;                        /* even the layers that gain no speed by it */
 } sps_planner;
 
 /* Fills a batch with the next points, which may be none; false after the last batch. */
@@ -36,6 +41,7 @@ typedef struct {
     int threads;
     void *shared_scratch;
     void **worker_scratch;
+    float *row_scratch;
     const float *zeros;         /* a row of any width */
     int span_first, span_count; /* while a feeder runs, the rows that it puts at the start of its output */
 

@@ -1,7 +1,7 @@
 /* The public channel shuffle, on tensors. Within a graph a shuffle is part of pick_channels, or of a layer's weights.
  */
 #include "base/parallel.h"
-#include "kernels/kernels.h"
+#include "kernels/dispatch.h"
 #include "sparsight/operators.h"
 #include "tensor/matrix.h"
 
@@ -52,7 +52,9 @@ sps_status sps_channel_shuffle(const sps_tensor *to, const sps_tensor *from, int
         shuffle_job job = {to, from, NULL, groups, (int)channels};
         const int block = (int)SPS_CEIL_DIV(BLOCK_BYTES, bytes);
         SPS_TRY(sps_resolve_threads(&threads, err));
-        SPS_TRY(sps_kernels_choose(NULL, &job.kernels, err));
+        const sps_isa *isa = NULL;
+        SPS_TRY(sps_isa_choose(NULL, &isa, err));
+        job.kernels = isa->floats;
         sps_parallel_blocks(threads, sps_shape_count(from->shape) / channels, block, block, shuffle_cells, &job);
         return SPS_OK;
     }

@@ -2,6 +2,7 @@
 #include "ops/drivers/patches.h"
 #include "ops/drivers/windows.h"
 #include "ops/drivers/winograd.h"
+#include "ops/formats.h"
 
 typedef struct {
     bool uses_winograd;
@@ -44,7 +45,7 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
         return sps_patches_prepare(&state->pairs, step, planner, err);
     /* Straight after the pillars most taps are absent, and leaving those out beats Winograd. */
     state->uses_winograd = node->stencil.kernel == 3 && node->stencil.stride == 1 && node->stencil.pad == 1 &&
-                           !node->at && linear->groups == 1 &&
+                           !node->at && linear->groups == 1 && !sps_taps_beat_winograd(node, planner) &&
                            (node->type.is_dense || !planner->steps[node->inputs[0]->index].background->is_zero);
     if (state->uses_winograd)
         return sps_winograd_prepare(&state->winograd, linear, step, planner, err);

@@ -1,5 +1,7 @@
 #include "ops/convolution.h"
 
+#include "ops/formats.h"
+
 sps_status sps_convolution_read(sps_node *node, const sps_node_source *source, int kernel, const char *pattern,
                                 sps_error *err) {
     sps_linear *linear = &((sps_convolution *)node->params)->linear;
@@ -24,7 +26,11 @@ sps_status sps_convolution_plan_pairs(sps_pair_plan *plan, sps_step *step, const
     const sps_convolution *params = step->node->params;
     plan->one_tap_each |= step->node->type.kind == SPS_VALUE_GRID && params->linear.groups == 1 &&
                           (step->feeder || sps_reads_one_cell(step->node->stencil));
-    SPS_TRY(sps_linear_pack(&params->linear, planner, &plan->layer, err));
+    SPS_TRY(sps_pack_in_format(&params->linear, sps_linear_pack, sps_format_for_taps(step->node, planner), planner,
+                               &plan->layer, err));
+    step->format = sps_format_of(&plan->layer);
+    if (plan->layer.narrow && sps_narrows_once(step->node))
+        step->row_scratch = plan->narrow_width = sps_narrow_width(step->format, params->linear.in);
     if (params->projection)
         SPS_TRY(sps_linear_pack(params->projection, planner, &plan->projection, err));
     step->worker_scratch = sps_pairs_scratch_size(plan);

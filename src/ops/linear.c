@@ -42,6 +42,20 @@ sps_status sps_linear_read_bias(sps_linear *linear, const sps_node_source *sourc
     return SPS_OK;
 }
 
+sps_status sps_linear_read_survey(sps_linear *linear, const json_t *calibration, const sps_weights *weights,
+                                  sps_error *err) {
+    sps_input_survey *survey = &linear->survey;
+    SPS_TRY(sps_json_only_keys(calibration, "range density int8", err));
+    SPS_TRY(sps_json_number(calibration, "density", 0, 1, &survey->density, err));
+    SPS_TRY(sps_json_bool(calibration, "int8", &survey->allows_int8, err));
+    SPS_TRY(sps_node_weight(&(sps_node_source){NULL, calibration, weights}, "range", &SPS_DIMS({"in", linear->in}),
+                            "in", &survey->range, err));
+    for (int c = 0; c < linear->in; c++)
+        if (survey->range[c] < 0)
+            return sps_invalid(err, "channel %d has the range %g, expected none below zero", c, survey->range[c]);
+    return SPS_OK;
+}
+
 void sps_linear_fold(sps_linear *linear, sps_affine next) {
     for (int c = 0; c < linear->out; c++) {
         linear->affine.scale[c] *= next.scale[c];

@@ -9,12 +9,22 @@ typedef struct {
     float *scale, *shift;
 } sps_affine;
 
+/* What a layer's input was like on the user's data. */
+typedef struct {
+    const float *range; /* each channel's largest magnitude; NULL if not measured */
+    double density;     /* the share of values that are not zero */
+    bool allows_int8;
+} sps_input_survey;
+
 typedef struct {
     const float *weights; /* the model's own */
     ptrdiff_t group_stride, tap_stride, in_stride, out_stride;
     int groups, taps, in, out; /* the channels of all groups together */
     sps_affine affine;
     bool relu;
+    int origin; /* its node's place in the model's description */
+    sps_input_survey survey;
+    bool may_narrow, reads_no_negatives;
 } sps_linear;
 
 typedef struct sps_packed_linear {
@@ -26,6 +36,7 @@ typedef struct sps_packed_linear {
     /* A layer with groups is a chain of parts, each for a span of the input and output channels. */
     int in_offset, out_offset;
     const struct sps_packed_linear *next;
+    const sps_narrow_kernels *narrow; /* NULL for floats */
 } sps_packed_linear;
 
 #define SPS_NORM_ROLES "norm_scale norm_shift norm_mean norm_variance"
@@ -35,6 +46,9 @@ sps_status sps_read_norm(const sps_node_source *source, int channels, sps_affine
 
 /* Completes a layer whose weights and sizes are set, with the tensor in the role "bias" if there is one. */
 sps_status sps_linear_read_bias(sps_linear *linear, const sps_node_source *source, sps_error *err);
+/* Reads a node's "calibration". */
+sps_status sps_linear_read_survey(sps_linear *linear, const json_t *calibration, const sps_weights *weights,
+                                  sps_error *err);
 /* Appends an affine step to a layer that has no ReLU yet. */
 void sps_linear_fold(sps_linear *linear, sps_affine next);
 
@@ -49,7 +63,8 @@ sps_status sps_linear_pack_depthwise(const sps_linear *linear, const sps_planner
                                      sps_error *err);
 
 static inline sps_packed sps_packed_tap(const sps_packed_linear *layer, int tap) {
-    return (sps_packed){layer->first.data + tap * layer->tap_size, layer->first.depth, layer->first.width};
+    return (sps_packed){layer->first.data + tap * layer->tap_size, layer->first.depth, layer->first.width,
+                        layer->first.factors};
 }
 
 /* One tap as a whole layer: bias, product and ReLU. */

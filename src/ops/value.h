@@ -47,6 +47,11 @@ static inline int sps_value_count(const sps_value *value) {
     return value->sites.count + value->row_count;
 }
 
+/* The same, also for the voxels of the node that is their layout. */
+static inline int sps_row_total(const sps_value *value) {
+    return value->layout ? value->layout->item_count : sps_value_count(value);
+}
+
 static inline const float *sps_background_row(const sps_background *background, int y, int x) {
     return background->rows + background->line[y] + background->column[x];
 }

@@ -159,7 +159,7 @@ def test_profile_times_each_stage(case):
     done = attempt("detect", *case.args, "--profile", case.scan, case.scan)
     *stages, total = (line.split() for line in done.stderr.splitlines()[1:])
     assert [stages[0][-1], stages[-1][-1]] == ["pillars", "boxes"]
-    assert not {"batch_norm", "relu"} & {stage[3] for stage in stages}
+    assert not {"batch_norm", "relu"} & {stage[4] for stage in stages}
     assert 0 < sum(float(stage[0]) for stage in stages) == pytest.approx(float(total[0]), abs=0.02)
 
 

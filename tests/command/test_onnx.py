@@ -310,7 +310,7 @@ def test_a_shuffled_backbone_skips_empty_space(tmp_path):
     case, _ = autoware_pair(tmp_path, backbone=shuffled_backbone)
     stages = [line.split() for line in attempt("detect", *case.args, "--profile", case.scan).stderr.splitlines()]
     for op in "conv2d", "depthwise2d", "pool2d", "resize2d", "pick_channels":
-        shares = [int(stage[1]) / int(stage[2]) for stage in stages if stage[3:4] == [op]]
+        shares = [int(stage[1]) / int(stage[2]) for stage in stages if stage[4:5] == [op]]
         assert 0 < max(shares) < 0.9, op
 
 

@@ -55,7 +55,8 @@ TEST(a_warm_runner_allocates_nothing) {
     const float *many = random_floats(4L * 20000, 0, 1);
     for (int threads = 1; threads <= 3; threads++) {
         const long cold = allocations;
-        const detector opened = open_detector(made->model, (sps_plan_options){.threads = threads});
+        const detector opened = open_detector(
+            made->model, (sps_plan_options){.precision = threads == 3 ? "bf16" : NULL, .threads = threads});
         const sps_cloud clouds[] = {sps_cloud_xyzi(made->points, made->point_count), sps_cloud_xyzi(NULL, 0),
                                     sps_cloud_xyzi(many, 20000)};
         detect(opened, &clouds[0], NULL);

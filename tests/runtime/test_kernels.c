@@ -1,17 +1,9 @@
 /* Each instruction set's kernels against plain C twins. */
-#include "kernels/kernels.h"
 #include "support/testing.h"
 
-#define EACH_ISA(kernels) for (int isa = 0; ((kernels) = sps_kernels_available(isa)); isa++)
+#define EACH_ISA(kernels) for (int isa = 0; float_isa(isa) && ((kernels) = float_isa(isa)->floats); isa++)
 
 enum { MAX_ROWS = 20, IN = SPS_TILE_IN, OUT = SPS_TILE_OUT };
-
-static float *random_row(int channels, double density) {
-    float *row = scratch(sps_row_width(channels), sizeof *row);
-    for (int c = 0; c < channels; c++)
-        row[c] = random_real(0, 1) < density ? (float)random_real(-1, 1) : 0;
-    return row;
-}
 
 static void check_product(const sps_kernels *kernels, int rows, int depth, int columns, double density) {
     const int width = sps_row_width(columns);
@@ -147,20 +139,22 @@ TEST(window_kernels_equal_their_twins) {
 }
 
 TEST(the_cap_limits_the_choice) {
-    const sps_kernels *kernels, *chosen = NULL;
-    EACH_ISA(kernels) {
-        print_message("testing %s\n", kernels->name);
-        setenv("SPARSIGHT_ISA", kernels->name, 1);
-        assert_ok(sps_kernels_choose(NULL, &chosen, &err));
-        assert_ptr_equal(chosen, kernels);
+    const sps_isa *isa, *chosen = NULL;
+    for (int i = 0; (isa = sps_isa_available(i)); i++) {
+        print_message("testing %s\n", isa->name);
+        setenv("SPARSIGHT_ISA", isa->name, 1);
+        assert_ok(sps_isa_choose(NULL, &chosen, &err));
+        assert_ptr_equal(chosen, isa);
     }
     unsetenv("SPARSIGHT_ISA");
-    assert_ok(sps_kernels_choose(NULL, &kernels, &err));
-    assert_ptr_equal(kernels, chosen);
+    assert_ok(sps_isa_choose(NULL, &isa, &err));
+    assert_ptr_equal(isa, chosen);
 #ifdef __aarch64__
-    assert_string_equal(kernels->name, "neon");
+    const char *core = getenv("QEMU_CPU");
+    if (core)
+        assert_string_equal(isa->name, strcmp(core, "max") == 0 ? "armbf16" : "neon");
 #endif
-    assert_refused(sps_kernels_choose("mmx", &chosen, &err), "got mmx, expected one of: plain");
+    assert_refused(sps_isa_choose("mmx", &chosen, &err), "got mmx, expected one of: reference plain");
 }
 
 int main(void) {

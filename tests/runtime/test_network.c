@@ -79,19 +79,18 @@ static void compare_boxes(const random_model *made, sps_detections found) {
 
 static void check_model(random_model *made) {
     const sps_cloud cloud = sps_cloud_xyzi(made->points, made->point_count);
-    const sps_kernels *kernels;
-    for (int isa = 0; (kernels = sps_kernels_available(isa)); isa++) {
+    for (int i = 0; float_isa(i); i++) {
+        const char *isa = float_isa(i)->name;
         comparison progress = {made, 0};
         sps_detect_options options = {
             .min_score = &(double){0}, .observer = compare_stage, .observer_context = &progress};
         const detector full =
-            open_detector(made->model, (sps_plan_options){.isa = kernels->name, .threads = 1, .keep_stages = true});
+            open_detector(made->model, (sps_plan_options){.isa = isa, .threads = 1, .keep_stages = true});
         compare_boxes(made, detect(full, &cloud, &options));
         assert_true(progress.compared >= 6);
         options.observer = NULL;
-        const detector lazy = open_detector(made->model, (sps_plan_options){.isa = kernels->name, .threads = 1});
-        const detector threaded =
-            open_detector(made->model, (sps_plan_options){.isa = kernels->name, .threads = 3 + isa * 4});
+        const detector lazy = open_detector(made->model, (sps_plan_options){.isa = isa, .threads = 1});
+        const detector threaded = open_detector(made->model, (sps_plan_options){.isa = isa, .threads = 3 + i * 4});
         const sps_detections found = detect(lazy, &cloud, &options);
         compare_boxes(made, found);
         assert_same_boxes(detect(threaded, &cloud, &options), found, 0);

@@ -1,7 +1,6 @@
 /* Convolutions against sums over coordinates, with every instruction set and thread count. */
 #include <stdio.h>
 
-#include "kernels/kernels.h"
 #include "support/forest.h"
 
 enum { DEPTH = 4 };
@@ -81,9 +80,9 @@ TEST(convolutions_equal_sums_over_cells) {
     seed(1);
     const sps_octree_points samples[] = {random_sample(200), random_sample(0), random_sample(30)};
     sps_octree *tree = build_tree(samples, 3, (sps_octree_options){DEPTH, 1});
-    for (int isa = 0; sps_kernels_available(isa); isa++)
+    for (int isa = 0; float_isa(isa); isa++)
         for (int i = 0; i < SPS_COUNT(LAYERS); i++)
-            check_layer(tree, LAYERS[i], sps_kernels_available(isa)->name);
+            check_layer(tree, LAYERS[i], float_isa(isa)->name);
     sps_octree_free(tree);
 }
 

@@ -86,12 +86,11 @@ static void check_interleave(const sps_kernels *kernels, int groups, int size, s
 
 TEST(each_instruction_set_interleaves) {
     seed(2);
-    const sps_kernels *kernels;
-    for (int isa = 0; (kernels = sps_kernels_available(isa)); isa++)
+    for (int isa = 0; float_isa(isa); isa++)
         for (size_t element = 1; element <= 8; element *= 2)
             for (int g = 0; g < SPS_COUNT(GROUPS); g++)
                 for (int s = 0; s < SPS_COUNT(GROUP_SIZES); s++)
-                    check_interleave(kernels, GROUPS[g], GROUP_SIZES[s], element);
+                    check_interleave(float_isa(isa)->floats, GROUPS[g], GROUP_SIZES[s], element);
 }
 
 /* A cell counts if it lies past the first that the rectangle covers within the grid, and not past the last. */

@@ -39,3 +39,17 @@ int release_all(void **state) {
     sps_arena_free(&arena);
     return 0;
 }
+
+float *random_row(int channels, double density) {
+    float *row = scratch(sps_row_width(channels), sizeof *row);
+    for (int c = 0; c < channels; c++)
+        row[c] = random_real(0, 1) < density ? (float)random_real(-1, 1) : 0;
+    return row;
+}
+
+const sps_isa *float_isa(int index) {
+    for (int i = 1; sps_isa_available(i); i++)
+        if ((i == 1 || sps_isa_available(i)->floats != sps_isa_available(i - 1)->floats) && index-- == 0)
+            return sps_isa_available(i);
+    return NULL;
+}

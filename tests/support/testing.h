@@ -13,7 +13,7 @@
 #include <cmocka.h>
 
 #include "base/arith.h"
-#include "base/error.h"
+#include "kernels/dispatch.h"
 #include "sparsight/sparsight.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
@@ -42,6 +42,9 @@ extern sps_error err;
             fail_msg("%s: got %.9g, expected %.9g", #got, got_, want_); \
     } while (0)
 
+/* One instruction set for each set of float kernels that this processor can run, and then NULL. */
+const sps_isa *float_isa(int index);
+
 void seed(uint64_t value);
 /* In [min, max]. */
 int random_int(int min, int max);
@@ -50,6 +53,8 @@ double random_real(double min, double max);
 /* Zeroed memory that lives until the test ends. */
 void *scratch(int64_t count, size_t size);
 float *random_floats(int64_t count, double min, double max);
+/* Padded as kernels need it, with values in [-1, 1] for the share `density` of the channels. */
+float *random_row(int channels, double density);
 int release_all(void **state);
 
 #endif

@@ -1,17 +1,11 @@
 /* The dense product: a register tile of rows times one panel of weights. */
-#include "kernels/isa/vec.h"
+#include "kernels/isa/product.h"
 
-/* `rows` and `vecs` are constants at each call, so the sums live in registers. */
-INLINE void multiply_tile(const sps_product *product, int first, int column, const float *panel, const char *ahead,
-                          ptrdiff_t ahead_step, int rows, int vecs) {
-    const float *in[TILE_ROWS];
-    vec sums[TILE_ROWS][TILE_VECS];
-    UNROLL
-    for (int r = 0; r < rows; r++) {
-        in[r] = product->in[first + r] + product->in_offset;
-        load_start(sums[r], vecs, product, product->out[first + r] + product->out_offset + column, column, false);
-    }
-    const ptrdiff_t depth = product->weights.depth;
+#ifdef ROW_PAIRS
+#include "kernels/narrow/row_pairs.h"
+#else
+INLINE void add_products(vec_sum sums[][TILE_VECS], const float *const *in, const float *panel, ptrdiff_t depth,
+                         const char *ahead, ptrdiff_t ahead_step, int rows, int vecs) {
     for (ptrdiff_t k = 0; k < depth; k++, panel += PANEL, ahead += ahead_step) {
         vec weights[TILE_VECS];
         __builtin_prefetch(ahead, 0, 2);
@@ -23,35 +17,50 @@ INLINE void multiply_tile(const sps_product *product, int first, int column, con
             const vec value = vec_splat(in[r][k]);
             UNROLL
             for (int v = 0; v < vecs; v++)
-                sums[r][v] = vec_fma(value, weights[v], sums[r][v]);
+                sums[r][v] = vec_dot(value, weights[v], sums[r][v]);
         }
     }
+}
+#endif
+
+/* `rows` and `vecs` are constants at each call, so the sums live in registers. */
+INLINE void multiply_tile(const sps_product *product, int first, int column, const float *panel, const char *ahead,
+                          ptrdiff_t ahead_step, int rows, int vecs) {
+    const float *in[PRODUCT_ROWS];
+    vec_sum sums[PRODUCT_ROWS][TILE_VECS];
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        in[r] = product->in[first + r] + product->in_offset;
+        begin_sums(sums[r], vecs, product, product->out[first + r] + product->out_offset + column, column, false);
+    }
+    add_products(sums, in, panel, product->weights.depth, ahead, ahead_step, rows, vecs);
     UNROLL
     for (int r = 0; r < rows; r++)
-        store_sums(product->out[first + r] + product->out_offset + column, sums[r], vecs, product->relu);
+        end_sums(sums[r], vecs, product, in[r], product->out[first + r] + product->out_offset + column, column,
+                 product->relu);
 }
 
 INLINE void multiply_panel(const sps_product *product, int column, int vecs) {
     const ptrdiff_t depth = sps_row_width(product->weights.depth);
     const float *panel = product->weights.data + column * depth;
     /* Weights come from far caches or memory. The tiles share out the prefetching of the panel that follows. */
-    const int tiles = SPS_CEIL_DIV(product->rows, TILE_ROWS);
+    const int tiles = SPS_CEIL_DIV(product->rows, PRODUCT_ROWS);
     const ptrdiff_t step = SPS_MIN(SPS_CEIL_DIV(PANEL * (int)sizeof(float), tiles), 64);
     const char *ahead = (const char *)(panel + PANEL * depth);
     int first = 0;
     for (int left = tiles; left > 0; left--, ahead += step * depth) {
         /* Tiles of near-equal height: a last tile of one or two rows would wait on its own sums. */
-        const int rows =
-            product->rows - first > (TILE_ROWS - 1) * left ? TILE_ROWS : SPS_CEIL_DIV(product->rows - first, left);
+        const int rows = product->rows - first > (PRODUCT_ROWS - 1) * left ? PRODUCT_ROWS
+                                                                           : SPS_CEIL_DIV(product->rows - first, left);
         if (column == 0)
-            prefetch_inputs(product, first + rows, TILE_ROWS);
+            prefetch_inputs(product, first + rows, PRODUCT_ROWS);
         switch (rows) {
         case 1: multiply_tile(product, first, column, panel, ahead, step, 1, vecs); break;
         case 2: multiply_tile(product, first, column, panel, ahead, step, 2, vecs); break;
         case 3: multiply_tile(product, first, column, panel, ahead, step, 3, vecs); break;
-        case 4: multiply_tile(product, first, column, panel, ahead, step, SPS_MIN(4, TILE_ROWS), vecs); break;
-        case 5: multiply_tile(product, first, column, panel, ahead, step, SPS_MIN(5, TILE_ROWS), vecs); break;
-        default: multiply_tile(product, first, column, panel, ahead, step, TILE_ROWS, vecs); break;
+        case 4: multiply_tile(product, first, column, panel, ahead, step, SPS_MIN(4, PRODUCT_ROWS), vecs); break;
+        case 5: multiply_tile(product, first, column, panel, ahead, step, SPS_MIN(5, PRODUCT_ROWS), vecs); break;
+        default: multiply_tile(product, first, column, panel, ahead, step, PRODUCT_ROWS, vecs); break;
         }
         first += rows;
     }

@@ -1,6 +1,8 @@
 /* The product for inputs that a ReLU has left mostly zero: one row at a time, visiting only its nonzero values.
  * Adding zero times a finite weight changes nothing, so the result equals the dense kernel's. */
-#include "kernels/isa/vec.h"
+#include "kernels/isa/product.h"
+
+#ifndef ROW_PAIRS
 
 enum {
     BUSY_VECS = 8, /* enough independent sums to keep two multiply-add units busy */
@@ -29,11 +31,11 @@ INLINE uint64_t nonzero_bits(const float *values, int count) {
             break;
         bits |= (uint64_t)vec_nonzero(vec_load(values + k)) << k;
     }
-    return bits;
+    return count < MASK_BITS ? bits & ((UINT64_C(1) << count) - 1) : bits;
 }
 
 static void find_masks(const sps_product *product, masks *found) {
-    const int depth = sps_row_width(product->weights.depth);
+    const int depth = product->weights.depth;
     for (int r = 0; r < found->rows; r++) {
         const float *in = product->in[found->first + r] + product->in_offset;
         prefetch_inputs(product, found->first + r + ROWS_AHEAD, 1);
@@ -59,8 +61,8 @@ INLINE void multiply_spans(const sps_product *product, const masks *found, int c
             for (ptrdiff_t p = 0; p < SPS_CEIL_DIV(vecs, TILE_VECS); p++)
                 __builtin_prefetch(ahead + p * panel_size, 0, 2);
         }
-        vec sums[GROUP_VECS];
-        load_start(sums, vecs, product, out, column, begin > 0);
+        vec_sum sums[GROUP_VECS];
+        begin_sums(sums, vecs, product, out, column, begin > 0);
         for (ptrdiff_t s = begin; s < end; s++) {
             const float *values = in + s * found->span, *lines = group + s * found->span * PANEL;
             __asm__("" : "+r"(values), "+r"(lines)); /* or the compiler rebuilds both from the stack for each value */
@@ -70,12 +72,12 @@ INLINE void multiply_spans(const sps_product *product, const masks *found, int c
                 const float *weights = lines + k * PANEL;
                 UNROLL
                 for (ptrdiff_t v = 0; v < vecs; v++) {
-                    sums[v] = vec_fma(value, vec_load(weights + v % TILE_VECS * LANES), sums[v]);
+                    sums[v] = vec_dot(value, vec_load(weights + v % TILE_VECS * LANES), sums[v]);
                     weights += v % TILE_VECS == TILE_VECS - 1 ? panel_size : 0;
                 }
             }
         }
-        store_sums(out, sums, vecs, product->relu && end == found->spans);
+        end_sums(sums, vecs, product, in, out, column, product->relu && end == found->spans);
     }
 }
 
@@ -108,7 +110,7 @@ static void multiply_rows(const sps_product *product, const masks *found) {
 }
 
 static float sampled_density(const sps_product *product) {
-    const int depth = sps_row_width(product->weights.depth);
+    const int depth = product->weights.depth;
     int nonzero = 0;
     for (int sample = 0; sample < SAMPLED_ROWS; sample++) {
         const float *in = product->in[product->rows * (2 * sample + 1) / (2 * SAMPLED_ROWS)] + product->in_offset;
@@ -141,10 +143,12 @@ void KERNEL(multiply_sparse)(const sps_product *shared) {
     found.spans = SPS_CEIL_DIV(depth, MASK_BITS);
     found.span = sps_row_width(SPS_CEIL_DIV(depth, found.spans));
     /* With hardly any nonzero input, resuming the sums costs more than fetching the few weights. */
-    found.spans_at_once = density < 0.1F ? found.spans : 1;
+    found.spans_at_once = density < 0.1F || IS_WHOLE ? found.spans : 1;
     for (found.first = 0; found.first < product.rows; found.first += found.rows) {
         found.rows = SPS_MIN(product.rows - found.first, MOST_MASKS / found.spans);
         find_masks(&product, &found);
         multiply_rows(&product, &found);
     }
 }
+
+#endif

@@ -1,9 +1,6 @@
 /* One instruction set's kernels, for dispatch. */
 #include "kernels/isa/vec.h"
 
-#define QUOTE_(word) #word
-#define QUOTE(word) QUOTE_(word)
-
 const sps_kernels KERNEL(kernels) = {
     .name = QUOTE(ISA),
     .lanes = LANES,

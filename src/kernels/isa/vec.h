@@ -5,7 +5,7 @@
  *   vec, LANES           the vector and its number of floats, which divides SPS_ROW_ALIGN
  *   TILE_ROWS, TILE_VECS the accumulators of the multiply kernel: at most 6 rows of at most 4 vectors
  *   vec_load, vec_store, vec_splat, vec_add, vec_sub, vec_mul, vec_max, vec_fma (a * b + c)
- *   vec_nonzero, vec_at_least   one bit per lane
+ *   vec_nonzero (in any of its bits), vec_at_least   one bit per lane
  */
 #ifndef SPS_KERNELS_ISA_VEC_H
 #define SPS_KERNELS_ISA_VEC_H
@@ -28,10 +28,11 @@ typedef uint32_t vec_bits __attribute__((vector_size(sizeof(vec))));
 
 #define PASTE_(name, isa) sps_##name##_##isa
 #define PASTE(name, isa) PASTE_(name, isa)
-#define KERNEL(name) PASTE(name, ISA)
+#define KERNEL(name) PASTE(name, SPS_VARIANT)
+#define QUOTE_(word) #word
+#define QUOTE(word) QUOTE_(word)
 
-void KERNEL(multiply)(const sps_product *shared);
-void KERNEL(multiply_sparse)(const sps_product *shared);
+sps_multiply_fn KERNEL(multiply), KERNEL(multiply_sparse);
 void KERNEL(multiply_thin)(const sps_thin_layer *shared, const int32_t *sources, const sps_thin_row *rows, int count);
 void KERNEL(winograd_weights)(const float *taps, float *positions, ptrdiff_t size, ptrdiff_t count);
 void KERNEL(winograd_input)(const float *const *cells, sps_tile tile, int width);
@@ -45,21 +46,6 @@ void KERNEL(exponential)(const float *row, float shift, float *out, int width);
 void KERNEL(relu)(const float *row, float *out, ptrdiff_t width);
 bool KERNEL(reaches)(const float *row, int channels, float bound);
 void KERNEL(interleave)(void *out, const void *in, ptrdiff_t cells, int groups, int size, size_t element);
-
-/* Gathered rows follow no pattern that the processor would prefetch by itself. */
-INLINE void prefetch_inputs(const sps_product *product, int first, int count) {
-    for (int row = first; row < SPS_MIN(first + count, product->rows); row++)
-        for (int k = 0; k < product->weights.depth; k += SPS_ROW_ALIGN)
-            __builtin_prefetch(product->in[row] + product->in_offset + k);
-}
-
-/* Loads the `count` vectors from which a product's sums begin, at `column` of one row. */
-INLINE void load_start(vec *sums, int count, const sps_product *product, const float *out, int column, bool resume) {
-    const float *start = resume || product->accumulate ? out : product->bias ? product->bias + column : NULL;
-    UNROLL
-    for (ptrdiff_t v = 0; v < count; v++)
-        sums[v] = start ? vec_load(start + v * LANES) : vec_splat(0);
-}
 
 INLINE void store_sums(float *out, const vec *sums, int count, bool relu) {
     UNROLL

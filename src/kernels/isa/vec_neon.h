@@ -14,6 +14,6 @@ INLINE vec vec_mul(vec a, vec b) { return vmulq_f32(a, b); }
 INLINE vec vec_max(vec a, vec b) { return vmaxq_f32(a, b); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
 INLINE unsigned lane_bits(uint32x4_t mask) { return vaddvq_u32(vandq_u32(mask, (uint32x4_t){1, 2, 4, 8})); }
-INLINE unsigned vec_nonzero(vec a) { return lane_bits(vmvnq_u32(vceqzq_f32(a))); }
+INLINE unsigned vec_nonzero(vec a) { return lane_bits(vtstq_u32((uint32x4_t)a, (uint32x4_t)a)); }
 INLINE unsigned vec_at_least(vec a, vec b) { return lane_bits(vcgeq_f32(a, b)); }
 /* clang-format on */

@@ -16,6 +16,6 @@ INLINE vec vec_mul(vec a, vec b) { return a * b; }
 INLINE vec vec_max(vec a, vec b) { return (vec)(((a > b) & (vec_mask)a) | (~(a > b) & (vec_mask)b)); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return a * b + c; }
 INLINE unsigned lane_bits(vec_mask m) { return (unsigned)((m[0] & 1) | (m[1] & 2) | (m[2] & 4) | (m[3] & 8)); }
-INLINE unsigned vec_nonzero(vec a) { return lane_bits(a != vec_splat(0)); }
+INLINE unsigned vec_nonzero(vec a) { return lane_bits((vec_mask)a != 0); }
 INLINE unsigned vec_at_least(vec a, vec b) { return lane_bits(a >= b); }
 /* clang-format on */

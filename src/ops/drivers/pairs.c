@@ -62,6 +62,14 @@ static sps_product tap_product(const sps_packed_linear *layer, const sps_pairs *
     return sps_layer_product(layer, tap, pairs->in + first, pairs->out + first, pairs->counts[tap]);
 }
 
+static void multiply(const pair_job *job, sps_product product) {
+    const sps_narrow_kernels *narrow = job->plan->layer.narrow;
+    if (!job->plan->narrow_width)
+        return (narrow ? narrow->multiply_sparse : job->run->kernels->multiply_sparse)(&product);
+    product.weights.depth = sps_word_count(narrow->format, product.weights.depth);
+    narrow->multiply_words(&product);
+}
+
 static void sum_taps(const pair_job *job, const sps_pairs *pairs, int64_t first, int count) {
     const sps_packed_linear *layer = &job->plan->layer;
     const sps_kernels *kernels = job->run->kernels;
@@ -75,7 +83,7 @@ static void sum_taps(const pair_job *job, const sps_pairs *pairs, int64_t first,
             sps_product product = tap_product(part, pairs, tap);
             product.accumulate = true;
             product.relu = false;
-            kernels->multiply_sparse(&product);
+            multiply(job, product);
         }
     }
     if (layer->relu)
@@ -93,7 +101,7 @@ static void multiply_and_project(const pair_job *job, const sps_product *whole, 
         product.rows = (int)(sps_share_start(whole->rows, part + 1, parts) - first);
         product.in += first;
         product.out = hidden;
-        job->run->kernels->multiply_sparse(&product);
+        multiply(job, product);
         product = sps_layer_product(&job->plan->projection, 0, (const float *const *)hidden, whole->out + first,
                                     product.rows);
         job->run->kernels->multiply_sparse(&product);
@@ -115,8 +123,34 @@ static void run_block(void *context, int64_t first, int count, int worker) {
         if (plan->projection.taps)
             multiply_and_project(job, &product, scratch);
         else
-            job->run->kernels->multiply_sparse(&product);
+            multiply(job, product);
     }
+}
+
+typedef struct {
+    const sps_packed_linear *layer;
+    const sps_value *floats, *words;
+} narrowing_job;
+
+static void narrow_block(void *context, int64_t first, int count, int worker) {
+    (void)worker;
+    const narrowing_job *job = context;
+    const float *rows[LARGEST_BLOCK];
+    for (int i = 0; i < count; i++)
+        rows[i] = sps_value_row(job->floats, first + i);
+    job->layer->narrow->narrow(&(sps_product){rows, .rows = count, .weights = job->layer->first},
+                               sps_value_row(job->words, first));
+}
+
+sps_value sps_pairs_input(const sps_pair_plan *plan, const sps_value *in, const sps_run *run) {
+    sps_value words = *in;
+    if (plan->narrow_width) {
+        words.rows = run->row_scratch;
+        words.width = plan->narrow_width;
+        sps_parallel_blocks(run->threads, sps_row_total(in), ROWS_PER_TAP, LARGEST_BLOCK, narrow_block,
+                            &(narrowing_job){&plan->layer, in, &words});
+    }
+    return words;
 }
 
 void sps_pairs_run(const sps_pair_plan *plan, sps_pair_lister *list, const void *map, const sps_value *addend,

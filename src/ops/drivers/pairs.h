@@ -31,11 +31,14 @@ typedef struct {
     sps_packed_linear layer;
     int block_rows; /* 0 for as many as suit a map in which most taps are present */
     int staged_width;
+    int narrow_width;             /* of the rows of sps_pairs_input, if it narrows them */
     bool one_tap_each;            /* every output row is in exactly one pair */
     sps_packed_linear projection; /* optional, with one_tap_each: a pointwise layer applied while rows are in cache */
 } sps_pair_plan;
 
 size_t sps_pairs_scratch_size(const sps_pair_plan *plan);
+/* The input as the lister must give it, for voxels and matrices. */
+sps_value sps_pairs_input(const sps_pair_plan *plan, const sps_value *in, const sps_run *run);
 /* `addend` may be NULL, and must be with one_tap_each. */
 void sps_pairs_run(const sps_pair_plan *plan, sps_pair_lister *list, const void *map, const sps_value *addend,
                    const sps_value *out, const sps_run *run);

@@ -1,6 +1,6 @@
 #include "ops/drivers/winograd.h"
 
-#include "base/parallel.h"
+#include "ops/formats.h"
 
 /* A transformed tile has IN lines of IN + 1 slots. Each product reads one slot and writes the one before it, whose
  * input is spent. That halves the memory that must stay in cache, and leaves the lines independent. */
@@ -50,7 +50,7 @@ static void transform_weights(void *context, int64_t chunk, int worker) {
                                    SPS_MIN(size - first, WEIGHT_CHUNK));
 }
 
-static sps_status pack_positions(sps_packed_linear *layer, const sps_linear *linear, const sps_planner *planner,
+static sps_status pack_positions(const sps_linear *linear, const sps_planner *planner, sps_packed_linear *layer,
                                  sps_error *err) {
     sps_arena temporary = {0};
     sps_planner briefly = *planner;
@@ -69,9 +69,11 @@ static sps_status pack_positions(sps_packed_linear *layer, const sps_linear *lin
 
 sps_status sps_winograd_prepare(sps_winograd_plan *plan, const sps_linear *linear, sps_step *step,
                                 const sps_planner *planner, sps_error *err) {
-    SPS_TRY(pack_positions(&plan->layer, linear, planner, err));
+    SPS_TRY(sps_pack_in_format(linear, pack_positions, sps_format_for_winograd(linear, planner), planner, &plan->layer,
+                               err));
+    step->format = sps_format_of(&plan->layer);
     plan->slot = sps_row_width(SPS_MAX(linear->in, linear->out)) + SPS_ROW_ALIGN; /* no power of two, for the cache */
-    plan->by_position = plan->layer.tap_size >= HEAVY_POSITION;
+    plan->by_position = sps_row_width(linear->in) * sps_row_width(linear->out) >= HEAVY_POSITION;
     plan->batch = plan->by_position ? SHARED_BATCH : OWN_BATCH;
     const sps_value_type type = step->node->type;
     const size_t corners = (size_t)SPS_CEIL_DIV(type.height, OUT) * (size_t)SPS_CEIL_DIV(type.width, OUT);
@@ -123,6 +125,7 @@ static void multiply_line(void *context, int64_t task, int worker) {
     const tile_batch *batch = context;
     const int line = (int)task / batch->parts, part = (int)task % batch->parts;
     const int64_t first = sps_share_start(batch->count, part, batch->parts);
+    const sps_narrow_kernels *narrow = batch->plan->layer.narrow;
     float *rows[SHARED_BATCH];
     sps_product product = {.in = (const float *const *)rows, .out = rows};
     product.rows = (int)(sps_share_start(batch->count, part + 1, batch->parts) - first);
@@ -132,7 +135,7 @@ static void multiply_line(void *context, int64_t task, int worker) {
         product.out_offset = product.in_offset;
         product.in_offset += batch->plan->slot;
         product.weights = sps_packed_tap(&batch->plan->layer, line * IN + j);
-        batch->run->kernels->multiply(&product);
+        (narrow ? narrow->multiply : batch->run->kernels->multiply)(&product);
     }
 }
 

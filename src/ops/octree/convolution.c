@@ -108,8 +108,8 @@ static void list_pairs(const void *context, int first, int count, const sps_pair
 
 void sps_octree_conv_run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
     const conv_state *state = step->state;
-    const conv_map map = {context->tree, &((const sps_octree_convolution *)step->node->params)->stencil, inputs[0],
-                          out};
+    const sps_value in = sps_pairs_input(&state->pairs, inputs[0], context);
+    const conv_map map = {context->tree, &((const sps_octree_convolution *)step->node->params)->stencil, &in, out};
     if (state->thin.weights)
         sps_thin_run(&state->thin, map.stencil, inputs[0], out, context);
     else

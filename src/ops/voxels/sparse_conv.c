@@ -144,7 +144,8 @@ static void list_pairs(const void *context, int first, int count, const sps_pair
 }
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
-    const voxel_map map = {step->node->params, inputs[0], out};
+    const sps_value in = sps_pairs_input(step->state, inputs[0], context);
+    const voxel_map map = {step->node->params, &in, out};
     sps_pairs_run(step->state, list_pairs, &map, inputs[1], out, context);
 }
 
