@@ -28,11 +28,13 @@ test:
 	$(call build,build/sanitize,$(TEST_FLAGS) -DSPARSIGHT_SANITIZE=ON)
 	$(call check,build/sanitize)
 
+# On a core without optional extensions, and then on one with all.
 test-arm:
 	@scripts/packages.sh build arm
 	@scripts/arm-libraries.sh build/arm64-libraries
 	$(call build,build/arm64,-DSPARSIGHT_TESTS=ON -DSPARSIGHT_RUNTIME_ONLY=ON -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake)
-	$(call check,build/arm64)
+	export QEMU_CPU=cortex-a72 && $(call check,build/arm64)
+	export QEMU_CPU=max && $(call check,build/arm64) -R 'kernels|precisions'
 
 lint:
 	@scripts/packages.sh build test lint

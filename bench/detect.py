@@ -1,4 +1,4 @@
-"""Sparsight from points to boxes, beside the peers' network alone: the same weights and threads, all in fp32."""
+"""Sparsight from points to boxes, beside the peers' network alone: the same weights, threads and precision."""
 
 import argparse
 import json
@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import peers
 import seeded
-from measure import SHARED, SPARSIGHT, Run, measure
+from measure import PRECISIONS, SHARED, SPARSIGHT, Run, measure
 from safetensors.numpy import save_file
 
 # ONNX Runtime has no such switch, so it sits that race out.
@@ -30,13 +30,22 @@ class Case:
     scans: list[Path]
     options: tuple[object, ...] = ()
     count: int = SCANS_PER_RUN
+    precision: str = "fp32"
     runs: list[Run] = field(default_factory=list)
 
     def run(self, threads: int, environment: dict[str, str]) -> None:
         scans = self.scans * -(-self.count // len(self.scans))
-        options = *self.options, "--threads", threads, "--format", "jsonl", "--profile"
+        options = *self.options, "--precision", self.precision, "--threads", threads, "--format", "jsonl", "--profile"
         command = SPARSIGHT, "detect", "--model", self.model, *options, scans[0], *scans
         self.runs.append(measure(*command, environment=environment))
+
+    def in_precision(self, precision: str) -> "Case":
+        model = self.model.with_suffix(".calibrated") if precision == "int8" else self.model
+        if not model.exists():
+            measure(
+                SPARSIGHT, "import", "--model", self.model, *self.options, "--out", model, "--calibrate", *self.scans
+            )
+        return Case(self.name, model, self.scans, self.options, self.count, precision)
 
     def ms(self) -> float:
         """The median over the rounds of the mean over the scans, without each round's first, cold one."""
@@ -46,7 +55,7 @@ class Case:
     def stages(self, group_of: Callable[[str, str], str]) -> dict[str, float]:
         totals: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(self.runs))
         for index, run in enumerate(self.runs):
-            for ms, _, _, _, op, name in map(str.split, run.stderr.splitlines()[1:-1]):
+            for ms, _, _, _, op, name in map(str.split, run.stderr.split("stage\n")[1].splitlines()[:-1]):
                 totals[group_of(op, name)][index] += float(ms)
         return {group: statistics.median(times) for group, times in totals.items()}
 
@@ -89,14 +98,15 @@ def write_random_weights(model: Path, folder: Path) -> Path:
 def race(cases: list[Case], names: list[str], folder: Path, args: argparse.Namespace, held: dict[str, str]) -> None:
     """Rounds alternate between the contestants, so that a busy spell of the machine falls on all of them."""
     rivals: dict[str, list[Run]] = {name: [] for name in names}
-    files = cases[0].model, folder / "vfe.npy", folder / "dense_head.conv_cls.npy"
+    files = folder / "model.safetensors", folder / "vfe.npy", folder / "dense_head.conv_cls.npy"
+    options = *files, args.threads, "--precision", cases[0].precision
     for _ in range(args.rounds):
         for case in cases:
             case.run(args.threads, held)
         for name in names:
-            rivals[name].append(measure(sys.executable, peers.__file__, name, *files, args.threads, environment=held))
+            rivals[name].append(measure(sys.executable, peers.__file__, name, *options, environment=held))
     times = {name: statistics.median(float(run.stdout) for run in runs) for name, runs in rivals.items()}
-    print(f"{'':40}{'ms':>7}{'peak MB':>9}" + "".join(f"{name:>14}" for name in names))
+    print(f"\n{cases[0].precision:40}{'ms':>7}{'peak MB':>9}" + "".join(f"{name:>14}" for name in names))
     for name, runs in rivals.items():
         print(f"{name:40}{times[name]:7.1f}{max(run.megabytes for run in runs):9.0f}")
     for case in cases:
@@ -127,11 +137,13 @@ def benchmark(args: argparse.Namespace, folder: Path) -> None:
     ]
     os.sync()  # or the dumps would be written back during the race
     releases = ", ".join(f"{name} {version(name)}" for name in ("openvino", "onnxruntime", "torch"))
-    print(f"{args.threads} threads; {len(scans)} scans, {len(sweeps)} sweeps; {releases}\n")
-    race(cases, list(peers.PEERS), folder, args, {})
-    print_stages(cases)
-    if "avx512" in cases[0].runs[0].stderr:
-        print("\nAll held to AVX2")
+    print(f"{args.threads} threads; {len(scans)} scans, {len(sweeps)} sweeps; {releases}")
+    for precision in args.precisions:
+        raced = [case.in_precision(precision) for case in (cases if precision == "fp32" else cases[::2])]
+        race(raced, peers.RIVALS[precision], folder, args, {})
+        print_stages(raced)
+    if "avx512" in raced[0].runs[0].stderr:
+        print("\nAll held to AVX2", end="")
         race([Case("camera view", model, scans)], ["OpenVINO", "PyTorch"], folder, args, AVX2)
     starts = [measure(SPARSIGHT, "detect", *source, "--threads", args.threads, scans[0]) for _ in range(7)]
     seconds = sorted(run.seconds for run in starts)
@@ -145,6 +157,7 @@ def make_parser(description: str, rounds: int) -> argparse.ArgumentParser:
     parser.add_argument("--scans", type=Path, default=SHARED / "kitti/val/velodyne", help="cropped to the camera")
     parser.add_argument("--sweeps", type=Path, default=SHARED / "kitti/val/velodyne_full")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=PRECISIONS)
     parser.add_argument("--rounds", type=int, default=rounds)
     return parser
 

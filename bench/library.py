@@ -2,7 +2,7 @@
 
 import ctypes as c
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ Options = struct(
 Feed = struct(inputs=ADDRESS, input_count=INT, queries=ADDRESS, observer=ADDRESS, context=ADDRESS)
 Operand = struct(nodes=Nodes, channels=INT)
 Outputs = struct(count=INT, tensors=Tensor * 8)
+PlanOptions = struct(device=TEXT, precision=TEXT, isa=TEXT, threads=INT, keep_stages=FLAG)
 Call = struct(op=TEXT, settings=TEXT, inputs=ADDRESS, input_count=INT, weights=ADDRESS, weight_count=INT)
 
 
@@ -135,11 +136,33 @@ class Octree:
         return xyz
 
 
+Example = Callable[["Network"], object]
+
+
+def calibrated(model: c.c_void_p, example: Example, threads: int) -> c.c_void_p:
+    def feed(_context: int, runner: int, _limit: int, _error: int) -> int:
+        borrowed = Network.__new__(Network)
+        borrowed.plan, borrowed.runner = ADDRESS(), ADDRESS(runner)
+        example(borrowed)
+        borrowed.runner = ADDRESS()
+        return 0
+
+    result, callback = ADDRESS(), c.CFUNCTYPE(INT, ADDRESS, ADDRESS, INT, ADDRESS)(feed)
+    call("sps_model_calibrate", model, callback, None, threads, c.byref(result), (c.c_int64 * 4)())
+    LIBRARY.sps_model_free(model)
+    return result
+
+
 class Network:
-    def __init__(self, maker: str, argument: Any, threads: int = 0) -> None:
+    def __init__(
+        self, maker: str, argument: Any, threads: int = 0, precision: str = "fp32", example: Example | None = None
+    ) -> None:
+        """For int8, `example` runs the network that it is given on the data to calibrate on."""
         model, self.plan, self.runner = ADDRESS(), ADDRESS(), ADDRESS()
         call(maker, c.byref(argument), c.byref(model))
-        call("sps_plan_create", model, None, c.byref(self.plan))
+        if example and precision == "int8":
+            model = calibrated(model, example, threads)
+        call("sps_plan_create", model, c.byref(PlanOptions(precision=precision.encode())), c.byref(self.plan))
         LIBRARY.sps_model_free(model)
         call("sps_runner_create", self.plan, threads, c.byref(self.runner))
 
@@ -148,9 +171,9 @@ class Network:
         library.sps_plan_free(self.plan)
 
     @staticmethod
-    def load(weights: Path, config: Path | None = None, preset: str | None = None, threads: int = 0) -> "Network":
+    def load(weights: Path, config: Path | None = None, preset: str | None = None, **options: Any) -> "Network":
         files = [None if name is None else str(name).encode() for name in (weights, config, preset, None)]
-        return Network("sps_model_import", array_of(TEXT, files), threads)
+        return Network("sps_model_import", array_of(TEXT, files), **options)
 
     @staticmethod
     def of_operator(

@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("SPARSIGHT_BUILD", ROOT / "build"))
 SPARSIGHT = BUILD / "sparsight"
 SHARED = ROOT.parent / "shared/data"
+PRECISIONS = "fp32", "bf16", "int8"
 
 
 @dataclass

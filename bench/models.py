@@ -1,4 +1,4 @@
-"""The other detectors, the ONNX importer and the public operators, each beside its rival: the same threads, in fp32."""
+"""The other detectors, the ONNX importer and the public operators, each beside its rival: with the same threads."""
 
 import argparse
 import ctypes as c
@@ -6,6 +6,7 @@ import itertools
 import json
 import math
 import re
+import shutil
 import statistics
 import sys
 import tempfile
@@ -56,6 +57,10 @@ def report(name: str, ms: float, remark: str = "") -> None:
 
 def verdict(figure: str, target: str, is_met: bool) -> str:
     return f"{figure}; target {target}: {'met' if is_met else 'MISSED'}"
+
+
+def ratio(theirs: float, ours: float, target: int) -> str:
+    return verdict(f"{theirs / ours:.2f}x", f"{target}x", theirs >= target * ours)
 
 
 def with_boxes(case: Case) -> str:
@@ -111,33 +116,43 @@ def race_onnx(args: argparse.Namespace, folder: Path) -> None:
     report(with_boxes(cases[1]), ours, verdict(f"{ours / base - 1:+.1%}", "within 5%", ours <= 1.05 * base))
 
 
+def let_few_pass(bias: Array, logits: Array) -> None:
+    """Moves a head's bias so that only its highest cells pass the score of 0.1."""
+    bias += math.log(0.1 / 0.9) - np.sort(logits, axis=None)[-CANDIDATES_PER_TASK]
+
+
 def race_centerpoint(args: argparse.Namespace, folder: Path) -> None:
     """CenterPoint with seeded weights, on one nuScenes sweep"""
     weights, preset, single = seeded.centerpoint(), ("--preset", "mmdet3d-centerpoint"), ("--sweeps", 1)
     heatmaps = [name.removesuffix(".bias") for name in weights if name.endswith("heatmap.1.bias")]
     canvas, *maps = dumped(imported(folder, weights, *preset), args.nuscenes, ["pts_voxel_encoder", *heatmaps], *single)
-    for name, logits in zip(heatmaps, maps, strict=True):  # so that only the highest cells pass the score of 0.1
-        weights[f"{name}.bias"] += math.log(0.1 / 0.9) - np.sort(logits, axis=None)[-CANDIDATES_PER_TASK]
+    for name, logits in zip(heatmaps, maps, strict=True):
+        let_few_pass(weights[f"{name}.bias"], logits)
     model, expected = imported(folder, weights, *preset), maps[0] + weights[f"{heatmaps[0]}.bias"][:, None, None]
     peers.write_onnx(model, canvas.shape, model.with_suffix(".onnx"))
-    case = Case("Sparsight, from points", model, [args.nuscenes], single, count=9)
-    peer = peer_timer("OpenVINO", model, canvas, expected, folder, args.threads, "--repeats", 5)
-    theirs, ours = alternate(args.rounds, peer, timer_of(case, args.threads))
-    report("OpenVINO, the network alone", theirs)
-    report(with_boxes(case), ours, verdict(f"{theirs / ours:.2f}x", "3x", theirs >= 3 * ours))
+    for precision in args.precisions:
+        case = Case(f"Sparsight, {precision}", model, [args.nuscenes], single, count=9).in_precision(precision)
+        options = args.threads, "--repeats", 5, "--precision", precision
+        peer = peer_timer("OpenVINO", model, canvas, expected, folder, *options)
+        theirs, ours = alternate(args.rounds, peer, timer_of(case, args.threads))
+        report(f"OpenVINO, {precision}, the network alone", theirs)
+        report(with_boxes(case), ours, ratio(theirs, ours, 3 if precision == "fp32" else 2))
 
 
 def race_second(args: argparse.Namespace, folder: Path) -> None:
     """SECOND's sparse backbone with seeded weights, on one KITTI scan; our time includes the cold run"""
-    model, scan = imported(folder, seeded.second(), "--config", args.second_config), scans_of(args)[0]
-    voxels, output = dumped(model, scan, ["voxels", "backbone_3d.conv_out.2"])
-    case = Case("Sparsight", model, [scan], count=11)
-    options = args.threads, "--repeats", 3, "--tolerance", 1e-4
+    weights, config, scan = seeded.second(), ("--config", args.second_config), scans_of(args)[0]
+    stages = ["voxels", "backbone_3d.conv_out.2", "dense_head.conv_cls"]
+    voxels, output, logits = dumped(imported(folder, weights, *config), scan, stages)
+    let_few_pass(weights["dense_head.conv_cls.bias"], logits)
+    model, options = imported(folder, weights, *config), (args.threads, "--repeats", 3, "--tolerance", 1e-4)
+    cases = [Case(f"Sparsight, {name}", model, [scan], count=11).in_precision(name) for name in args.precisions]
     peer = peer_timer("spconv", model, voxels, output[:, 3:].mean(0), folder, *options)
-    theirs, _ = alternate(args.rounds, peer, timer_of(case, args.threads))
-    ours = case.stages(lambda _, name: name.split(".")[0])["backbone_3d"]
-    report(f"spconv, {len(voxels)} voxels", theirs)
-    report(case.name, ours, verdict(f"{theirs / ours:.2f}x", "5x", theirs >= 5 * ours))
+    theirs, *wholes = alternate(args.rounds, peer, *(timer_of(case, args.threads) for case in cases))
+    report(f"spconv, {len(voxels)} voxels; it has only fp32", theirs)
+    for case, whole in zip(cases, wholes, strict=True):
+        ours = case.stages(lambda _, name: name.split(".")[0])["backbone_3d"]
+        report(case.name, ours, f"{ratio(theirs, ours, 5)}; {whole:.1f} ms from points to boxes")
 
 
 def as_second_car(weights: dict[str, Array]) -> dict[str, Array]:
@@ -203,15 +218,18 @@ def race_shuffle(args: argparse.Namespace, _: Path) -> None:
 
 
 def race_shufflenet(args: argparse.Namespace, folder: Path) -> None:
-    """ShuffleNet; the peers' outputs equal ours within 1e-4"""
+    """ShuffleNet; in fp32, the peers' outputs equal ours within 1e-4"""
     image, repeats = np.random.default_rng(0).random((1, 3, 352, 352), np.float32), 100
-    run = partial(library.Network.load(args.shufflenet, threads=args.threads).run_graph, image)
-    names, options = ("OpenVINO", "ONNX Runtime"), (args.threads, "--repeats", repeats, "--tolerance", 1e-4)
-    timers = [peer_timer(name, args.shufflenet, image, run(), folder, *options) for name in names]
-    *theirs, ours = alternate(args.rounds, *timers, partial(median_ms, run, repeats))
-    for name, ms in zip(names, theirs, strict=True):
-        report(name, ms)
-    report("Sparsight", ours, verdict(f"{min(theirs) / ours:.2f}x the fastest", "1x", ours <= min(theirs)))
+    model, example = Path(shutil.copy(args.shufflenet, folder)), partial(library.Network.run_graph, value=image)
+    for precision in args.precisions:
+        run = partial(example, library.Network.load(model, threads=args.threads, precision=precision, example=example))
+        names = [name for name in peers.RIVALS[precision] if name != "PyTorch"]
+        options = args.threads, "--repeats", repeats, "--tolerance", 1e-4, "--precision", precision
+        timers = [peer_timer(name, model, image, run(), folder, *options) for name in names]
+        *theirs, ours = alternate(args.rounds, *timers, partial(median_ms, run, repeats))
+        for name, ms in zip(names, theirs, strict=True):
+            report(f"{name}, {precision}", ms)
+        report(f"Sparsight, {precision}", ours, ratio(min(theirs), ours, 1))
 
 
 ROWS = {

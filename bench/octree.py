@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ import ocnn
 import ocnn_peer
 import torch
 from library import Array, Network, Octree
-from measure import SHARED, SPARSIGHT, measure
+from measure import PRECISIONS, SHARED, SPARSIGHT, measure
 
 Samples = list[dict[str, Array]]
 BATCH, SWEEP_DEPTH, SWEEP_SCALE = 32, 11, 102.4  # cells of 0.1 m
@@ -58,20 +59,26 @@ def race_trees(name: str, samples: Samples, depth: int, rounds: int) -> None:
         )
 
 
-def race_network(name: str, theirs: Run, ours: Run, rounds: int) -> None:
+def race_network(
+    name: str, theirs: Run, load: Callable[..., Network], ours: Callable[[Network], Array], rounds: int
+) -> None:
+    """ocnn has no int8, so it meets that in bf16."""
     want = theirs().numpy()
-    error = np.linalg.norm(ours() - want) / np.linalg.norm(want)
-    if not error <= 1e-4:
-        sys.exit(f"{name}: differs from ocnn by {error:.1e}")
-    race(name, theirs, ours, rounds)
+    for precision in PRECISIONS:
+        run = partial(ours, load(precision=precision, example=ours))
+        error = np.linalg.norm(run() - want) / np.linalg.norm(want)
+        if precision == "fp32" and not error <= 1e-4:
+            sys.exit(f"{name}: differs from ocnn by {error:.1e}")
+        with torch.autocast("cpu", enabled=precision != "fp32"):
+            race(name if precision == "fp32" else f"  in {precision}, {error:.2%} from fp32", theirs, run, rounds)
 
 
 def race_classifier(name: str, module: Any, shapes: Samples, depth: int, folder: Path, rounds: int) -> None:
     peer, tree = ocnn_peer.build(shapes, depth), Octree.build(shapes, depth)
     x = peer.get_input_feature("ND")
     torch.save(ocnn_peer.settle(module, x, peer, depth).state_dict(), folder / "classifier.pth")
-    network = Network.load(folder / "classifier.pth", preset="modelnet40")
-    race_network(name, lambda: module(x, peer, depth), lambda: network.run(tree), rounds)
+    load = partial(Network.load, folder / "classifier.pth", preset="modelnet40")
+    race_network(name, lambda: module(x, peer, depth), load, partial(Network.run, tree=tree), rounds)
 
 
 def unet_arguments(points: Array) -> Callable[[], tuple[Any, ...]]:
@@ -89,9 +96,10 @@ def race_unet(sweep: Path, folder: Path, rounds: int) -> None:
     module = ocnn_peer.settle(ocnn.models.UNet(4, 20, "nearest", True), *unet_arguments(points[::20].copy())())
     torch.save(module.state_dict(), weights)
     config.write_text(json.dumps({"depth": SWEEP_DEPTH, "scale": SWEEP_SCALE, "center": [0, 0, 0]}))
-    network, arguments = Network.load(weights, config, "semantickitti"), unet_arguments(points)
+    load, arguments = partial(Network.load, weights, config, "semantickitti"), unet_arguments(points)
     tree = Octree.build([{"points": points[:, :3], "features": points[:, 3:]}], SWEEP_DEPTH)
-    race_network("UNet, the sweep", lambda: module(*arguments()), lambda: network.run(tree, (), points[:, :3]), rounds)
+    run = partial(Network.run, tree=tree, queries=points[:, :3])
+    race_network("UNet, the sweep", lambda: module(*arguments()), load, run, rounds)
     model = "--model", weights, "--config", config, "--preset", "semantickitti"
     ours = measure(SPARSIGHT, "segment", *model, "--out", folder / "sweep.label", sweep)
     theirs = measure(sys.executable, __file__, "--sweep", sweep, "--only-peer", weights)

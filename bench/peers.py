@@ -7,12 +7,14 @@ Each peer gets a process of its own, so that its peak memory is its own and its 
 import argparse
 import importlib
 import json
+import logging
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from measure import median_ms
+from measure import PRECISIONS, median_ms
 from numpy.typing import NDArray
 from safetensors import safe_open
 
@@ -72,11 +74,40 @@ def write_onnx(model: Path, canvas_shape: tuple[int, ...], path: Path) -> None:
     onnx.save(onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 13)]), path)
 
 
-def with_openvino(model: Path, canvas: Array, threads: int) -> Network:
+def quantise(source: Path, given: Array, path: Path) -> None:
+    """With per-channel weights, in the form that both OpenVINO and ONNX Runtime run in int8."""
+    import onnx
+    from onnxruntime import quantization
+
+    graph = onnx.load(source)
+    if graph.opset_import[0].version < 13:  # the first with per-channel scales
+        graph = onnx.version_converter.convert_version(graph, 13)
+    batches = iter([{graph.graph.input[0].name: given}])
+    logging.disable(logging.WARNING)
+    quantization.quantize_static(
+        graph,
+        path,
+        SimpleNamespace(get_next=lambda: next(batches, None)),
+        per_channel=True,
+        activation_type=quantization.QuantType.QUInt8,
+        op_types_to_quantize=["Conv", "ConvTranspose", "Relu", "Concat"],
+    )
+
+
+def file_for(precision: str, model: Path, given: Array) -> Path:
+    if precision != "int8":
+        return model
+    if not (path := model.with_suffix(".int8.onnx")).exists():
+        quantise(model.with_suffix(".onnx"), given, path)
+    return path
+
+
+def with_openvino(model: Path, canvas: Array, threads: int, precision: str) -> Network:
     import openvino
 
-    # Without the last hint, OpenVINO takes bf16 wherever the processor has it.
-    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
+    if precision == "fp32":  # or it takes bf16 wherever the processor has it
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
     request = openvino.Core().compile_model(model.with_suffix(".onnx"), "CPU", settings).create_infer_request()
     request.get_input_tensor().data[:] = canvas
 
@@ -88,7 +119,7 @@ def with_openvino(model: Path, canvas: Array, threads: int) -> Network:
     return run
 
 
-def with_onnxruntime(model: Path, canvas: Array, threads: int) -> Network:
+def with_onnxruntime(model: Path, canvas: Array, threads: int, _: str) -> Network:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -97,11 +128,11 @@ def with_onnxruntime(model: Path, canvas: Array, threads: int) -> Network:
     return lambda: runtime.run(None, {runtime.get_inputs()[0].name: canvas})[0]
 
 
-def with_pytorch(model: Path, canvas: Array, threads: int) -> Network:
+def with_pytorch(model: Path, canvas: Array, threads: int, precision: str) -> Network:
     import torch
 
     def tensor(array: Array) -> Any:
-        value = torch.tensor(array)
+        value = torch.tensor(array, dtype=torch.bfloat16 if precision == "bf16" else torch.float32)
         return value.contiguous(memory_format=torch.channels_last) if array.ndim == 4 else value
 
     torch.set_num_threads(threads)
@@ -120,12 +151,12 @@ def with_pytorch(model: Path, canvas: Array, threads: int) -> Network:
                 values[layer["name"]] = convolve(inputs[0], *tensors, **geometry)
             else:
                 values[layer["name"]] = inputs[0].relu_() if layer["op"] == "relu" else torch.cat(inputs, 1)
-        return np.asarray(values[outputs_of(layers)[0]])
+        return np.asarray(values[outputs_of(layers)[0]].float())
 
     return run
 
 
-def with_spconv(model: Path, voxels: Array, threads: int) -> Network:
+def with_spconv(model: Path, voxels: Array, threads: int, _: str) -> Network:
     """From rows of a voxel's place and features to each output channel's mean, which no order of the rows changes."""
     import torch
 
@@ -160,6 +191,7 @@ def with_spconv(model: Path, voxels: Array, threads: int) -> Network:
 
 PEERS = {"OpenVINO": with_openvino, "ONNX Runtime": with_onnxruntime, "PyTorch": with_pytorch}
 ALL_PEERS = PEERS | {"spconv": with_spconv}
+RIVALS = {"fp32": list(PEERS), "bf16": ["OpenVINO", "PyTorch"], "int8": ["OpenVINO", "ONNX Runtime"]}
 
 
 def main() -> None:
@@ -170,9 +202,12 @@ def main() -> None:
     parser.add_argument("threads", type=int)
     parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--tolerance", type=float, default=5e-3)
+    parser.add_argument("--precision", choices=PRECISIONS, default="fp32")
     args = parser.parse_args()
-    run = ALL_PEERS[args.peer](args.model, np.load(args.canvas), args.threads)
-    np.testing.assert_allclose(run(), np.load(args.scores), atol=args.tolerance, err_msg="the peer's outputs differ")
+    given, want = np.load(args.canvas), np.load(args.scores)
+    run = ALL_PEERS[args.peer](file_for(args.precision, args.model, given), given, args.threads, args.precision)
+    if args.precision == "fp32":
+        np.testing.assert_allclose(run(), want, atol=args.tolerance, err_msg="the peer's outputs differ")
     print(median_ms(run, args.repeats))
 
 

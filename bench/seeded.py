@@ -28,10 +28,10 @@ class Weights(dict[str, Array]):
         for i in range(layers):
             self.step(sequence, first + 3 * i, width, width if i else inputs, 3, 3)
 
-    def output(self, name: str, *shape: int, bias: float = 0) -> None:
+    def output(self, name: str, *shape: int) -> None:
         """Small, so that boxes have likely sizes."""
         self[f"{name}.weight"] = he_scaled(self.random, shape) / np.float32(10)
-        self[f"{name}.bias"] = np.full(shape[0], bias, "f")
+        self[f"{name}.bias"] = np.zeros(shape[0], "f")
 
 
 def centerpoint() -> Weights:
@@ -53,7 +53,7 @@ def centerpoint() -> Weights:
 
 
 def second() -> Weights:
-    """OpenPCDet's, for KITTI. It finds nothing, since only its sparse backbone is timed."""
+    """OpenPCDet's, for KITTI."""
     weights, inputs = Weights(), 4
     widths = {"conv_input": 16, "conv1.0": 16}
     widths |= {f"conv{stage}.{i}": width for stage, width in ((2, 32), (3, 64), (4, 64)) for i in range(3)}
@@ -64,6 +64,6 @@ def second() -> Weights:
     for index, (inputs, width) in enumerate([(256, 128), (128, 256)]):
         weights.block(f"backbone_2d.blocks.{index}", 1, inputs, width, 6)
         weights.step(f"backbone_2d.deblocks.{index}", 0, width, 256, index + 1, index + 1, transposed=True)
-    for name, width, bias in ("cls", 18, -20), ("box", 42, 0), ("dir_cls", 12, 0):
-        weights.output(f"dense_head.conv_{name}", width, 512, 1, 1, bias=bias)
+    for name, width in ("cls", 18), ("box", 42), ("dir_cls", 12):
+        weights.output(f"dense_head.conv_{name}", width, 512, 1, 1)
     return weights

@@ -7,5 +7,5 @@ get_filename_component(libraries ${CMAKE_CURRENT_LIST_DIR}/../build/arm64-librar
 set(ENV{PKG_CONFIG_SYSROOT_DIR} ${libraries})
 set(ENV{PKG_CONFIG_LIBDIR} ${libraries}/usr/lib/aarch64-linux-gnu/pkgconfig)
 
-# A core without optional extensions: the NEON kernels must need none.
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu)
+# The variable QEMU_CPU chooses the core.
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu)

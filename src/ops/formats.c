@@ -9,7 +9,7 @@ bool sps_narrows_once(const sps_node *node) {
     return node->type.kind != SPS_VALUE_GRID && node->op != &sps_op_dense && linear->groups == 1 && linear->taps > 8;
 }
 
-/* Estimates the time of one multiply-add, as a share of the dense float kernel's. Fitted to AVX2 on Zen 3. */
+/* Estimates the time of one multiply-add, as a share of the dense float kernel's. Fitted on Zen 3 with AVX2. */
 static double cost_of(const sps_linear *linear, const sps_narrow_kernels *narrow, int lanes, double density,
                       bool narrows_once) {
     const double in = (double)linear->in / linear->groups, out = (double)linear->out / linear->groups;
@@ -31,9 +31,9 @@ const sps_narrow_kernels *sps_format_for_taps(const sps_node *node, const sps_pl
         return NULL;
     const sps_narrow_kernels *const *narrow = planner->narrow;
     const bool is_int8 = planner->precision == SPS_IN_INT8;
-    const int sixteen = is_int8 ? SPS_IN_INT16 : SPS_IN_BF16, other = is_int8 ? SPS_IN_BF16 : SPS_IN_INT16;
+    /* A layer that int8 would spoil gains too little from bf16's eight bits. */
     const sps_narrow_kernels *allowed[] = {
-        narrow[sixteen] ? narrow[sixteen] : narrow[other],
+        !is_int8 && narrow[SPS_IN_BF16] ? narrow[SPS_IN_BF16] : narrow[SPS_IN_INT16],
         is_int8 && linear->survey.allows_int8 && linear->reads_no_negatives ? narrow[SPS_IN_INT8] : NULL};
     const sps_narrow_kernels *best = NULL;
     const int lanes = planner->kernels->lanes;
@@ -92,11 +92,11 @@ static void find_factors(const sps_linear *linear, int format, float *factors) {
     double lengths[SPS_MAX_CHANNELS], most = 0, largest = 0;
     measure_weights(linear, lengths);
     for (int k = 0; k < linear->in && format == SPS_IN_INT8; k++)
-        most = fmax(most, lengths[k] * linear->survey.range[k]);
+        most = SPS_MAX(most, lengths[k] * linear->survey.range[k]);
     for (int k = 0; k < linear->in; k++) {
         if (most > 0)
             lengths[k] /= sqrt(fmax(lengths[k] * linear->survey.range[k] / most, 1.0 / 16));
-        largest = fmax(largest, lengths[k]);
+        largest = SPS_MAX(largest, lengths[k]);
     }
     for (int k = 0; k < linear->in; k++) /* those of channels that have died in training would be subnormal */
         factors[k] = lengths[k] > 1e-9 * largest ? (float)(lengths[k] / largest) : 0;
