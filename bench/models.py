@@ -145,7 +145,8 @@ def race_second(args: argparse.Namespace, folder: Path) -> None:
     stages = ["voxels", "backbone_3d.conv_out.2", "dense_head.conv_cls"]
     voxels, output, logits = dumped(imported(folder, weights, *config), scan, stages)
     let_few_pass(weights["dense_head.conv_cls.bias"], logits)
-    model, options = imported(folder, weights, *config), (args.threads, "--repeats", 3, "--tolerance", 1e-4)
+    # On one thread spconv agrees to 1e-8. On several, its results vary from run to run.
+    model, options = imported(folder, weights, *config), (args.threads, "--repeats", 3, "--tolerance", 1e-3)
     cases = [Case(f"Sparsight, {name}", model, [scan], count=11).in_precision(name) for name in args.precisions]
     peer = peer_timer("spconv", model, voxels, output[:, 3:].mean(0), folder, *options)
     theirs, *wholes = alternate(args.rounds, peer, *(timer_of(case, args.threads) for case in cases))

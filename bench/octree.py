@@ -62,14 +62,14 @@ def race_trees(name: str, samples: Samples, depth: int, rounds: int) -> None:
 def race_network(
     name: str, theirs: Run, load: Callable[..., Network], ours: Callable[[Network], Array], rounds: int
 ) -> None:
-    """ocnn has no int8, so it meets that in bf16."""
+    """ocnn has no int8, so it meets that in bf16. Its UNet runs only in fp32."""
     want = theirs().numpy()
     for precision in PRECISIONS:
         run = partial(ours, load(precision=precision, example=ours))
         error = np.linalg.norm(run() - want) / np.linalg.norm(want)
         if precision == "fp32" and not error <= 1e-4:
             sys.exit(f"{name}: differs from ocnn by {error:.1e}")
-        with torch.autocast("cpu", enabled=precision != "fp32"):
+        with torch.autocast("cpu", enabled=precision != "fp32" and not name.startswith("UNet")):
             race(name if precision == "fp32" else f"  in {precision}, {error:.2%} from fp32", theirs, run, rounds)
 
 
