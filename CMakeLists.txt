@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(sparsight LANGUAGES C)
 
 option(SPARSIGHT_RUNTIME_ONLY "Leave out file formats, importers and the command, and so their dependencies" OFF)
+option(SPARSIGHT_BUILTIN "Put the built-in detector, whose weights are not for commercial use, into the command" ON)
 option(SPARSIGHT_TESTS "Build the tests" OFF)
 option(SPARSIGHT_WERROR "Treat warnings as errors" OFF)
 option(SPARSIGHT_SANITIZE "Build with ASan and UBSan" OFF)
@@ -26,7 +27,7 @@ function(sparsight_sources result)
 endfunction()
 
 sparsight_sources(runtime src/base src/tensor src/kernels src/geometry src/geometry/octree src/ops src/ops/drivers
-                  src/ops/grids src/ops/octree src/ops/voxels src/graph src/task src/task/calibration src/task/shapes)
+                  src/ops/grids src/ops/octree src/ops/voxels src/graph src/task src/task/calibration src/task/shapes src/task/simulation)
 add_library(sparsight STATIC ${runtime})
 add_library(sparsight::sparsight ALIAS sparsight)
 target_include_directories(sparsight PUBLIC include PRIVATE src)

@@ -11,12 +11,17 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --bu
 check = cd $(1) && ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all test test-arm lint format bench bench-tools bench-detect bench-models bench-octree bench-read clean
+.PHONY: all demo test test-arm lint format bench bench-tools bench-detect bench-models bench-octree bench-read clean
 
 all:
 	@scripts/packages.sh build
 	@scripts/laszip.sh
 	$(call build,build)
+
+demo: all
+	@build/sparsight simulate --out build/demo/simulated.pcd
+	@build/sparsight detect --score 0.5 --plot build/demo/simulated.png build/demo/simulated.pcd
+	@echo "The scan is simulated. Its picture is build/demo/simulated.png"
 
 test:
 	@scripts/packages.sh build test

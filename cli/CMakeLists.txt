@@ -19,3 +19,8 @@ set_target_properties(sparsight_cli PROPERTIES OUTPUT_NAME sparsight RUNTIME_OUT
 set_target_properties(sparsight_cli PROPERTIES BUILD_RPATH "$ORIGIN/laszip/only")
 target_include_directories(sparsight_cli PRIVATE .)
 target_link_libraries(sparsight_cli PRIVATE sparsight PkgConfig::JANSSON PkgConfig::CAIRO Threads::Threads m)
+
+if(SPARSIGHT_BUILTIN)
+    set(builtin ${PROJECT_SOURCE_DIR}/models/builtin.safetensors)
+    set_source_files_properties(engine.c PROPERTIES COMPILE_DEFINITIONS BUILTIN_MODEL="${builtin}" OBJECT_DEPENDS ${builtin})
+endif()

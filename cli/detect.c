@@ -38,6 +38,7 @@ static sps_status find_boxes(batch *job, const sps_cloud *cloud, sps_result *res
         .min_score = job->args->values[OPT_SCORE] ? &own->min_score : NULL,
         .observer = stage_dumper(job),
         .observer_context = job,
+        .sensor_height = job->args->values[OPT_SENSOR_HEIGHT] ? &job->sensor.height : NULL,
     };
     return sps_detect(job->engine.runner, &joined, &options, &result->found, err);
 }
@@ -80,9 +81,9 @@ static int run(const arguments *args) {
 
 const command DETECT_COMMAND = {
     .name = "detect",
-    .usage = "--model FILE [--config FILE] [--preset NAME] [OPTION]... SCAN|RECORDING|FOLDER...",
-    .summary = "Find objects in LiDAR scans and recordings.",
-    .example = "--model kitti.safetensors --out boxes.jsonl --plot drive.html drive.mcap",
+    .usage = "[--model FILE [--config FILE] [--preset NAME]] [OPTION]... SCAN|RECORDING|FOLDER...",
+    .summary = "Find objects in LiDAR scans and recordings, with the built-in detector or yours.",
+    .example = "--out boxes.jsonl --plot drive.html drive.mcap",
     .formats = "table|jsonl|csv|kitti|lidar",
     .options = {MODEL_OPTIONS, RUN_OPTIONS, READ_OPTIONS, SENSOR_OPTIONS, OPT_POSES, OPT_SWEEPS, OPT_SCORE, OPT_FORMAT,
                 OPT_OUT, OPT_PLOT, OPT_LABELS, OPT_PROFILE, OPT_DUMP},

@@ -3,13 +3,32 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#ifdef BUILTIN_MODEL
+__asm__(".pushsection .rodata\n.balign 64\nbuiltin_start: .incbin \"" BUILTIN_MODEL "\"\nbuiltin_end:\n.popsection");
+extern const char builtin_start[] __attribute__((visibility("hidden"))),
+    builtin_end[] __attribute__((visibility("hidden")));
+
+static sps_status read_builtin(sps_model **model, sps_error *err) {
+    return sps_model_read(builtin_start, (uintptr_t)builtin_end - (uintptr_t)builtin_start, model, err);
+}
+#else
+static sps_status read_builtin(sps_model **model, sps_error *err) {
+    (void)model;
+    return invalid(err, "--model is needed, since this command was built without the built-in detector");
+}
+#endif
+
 int open_model(const arguments *args, sps_model **model) {
-    if (!args->values[OPT_MODEL])
-        return usage_error(args, "--model is needed");
     const sps_import_options files = {args->values[OPT_MODEL], args->values[OPT_CONFIG], args->values[OPT_PRESET],
                                       args->second_model};
+    if (!args->values[OPT_MODEL] && (files.config || files.preset))
+        return usage_error(args, "--config and --preset describe a --model, which is missing");
     sps_error err;
-    return sps_model_import(&files, model, &err) == SPS_OK ? EXIT_SUCCESS : failure(&err);
+    if ((args->values[OPT_MODEL] ? sps_model_import(&files, model, &err) : read_builtin(model, &err)) != SPS_OK)
+        return failure(&err);
+    if (sps_model_notice(*model))
+        tell(sps_model_notice(*model));
+    return EXIT_SUCCESS;
 }
 
 int open_engine(const arguments *args, sps_task task, const sps_model *model, engine *opened) {
@@ -21,6 +40,8 @@ int open_engine(const arguments *args, sps_task task, const sps_model *model, en
         !choice_option(args, OPT_PRECISION, "fp32|bf16|int8", &choice) ||
         !count_option(args, OPT_THREADS, 1, MAX_THREADS, &options.threads))
         return EXIT_USAGE;
+    if (task != SPS_TASK_DETECT && !args->values[OPT_MODEL])
+        return usage_error(args, "--model is needed");
     opened->threads = options.threads;
     sps_model *own = NULL;
     const int status = model ? EXIT_SUCCESS : open_model(args, &own);
@@ -33,7 +54,7 @@ int open_engine(const arguments *args, sps_task task, const sps_model *model, en
     if (planned != SPS_OK || sps_runner_create(opened->plan, options.threads, &opened->runner, &err) != SPS_OK)
         return failure(&err);
     if (sps_plan_note(opened->plan))
-        fprintf(stderr, "sparsight: %s\n", sps_plan_note(opened->plan));
+        tell(sps_plan_note(opened->plan));
     static const char *const COMMANDS[] = {"`sparsight detect`", "`sparsight classify`", "`sparsight segment`",
                                            "the C API"};
     if (sps_plan_task(opened->plan) == task)

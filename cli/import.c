@@ -7,7 +7,7 @@
 #define CALIBRATION_OPTIONS OPT_THREADS, READ_OPTIONS, SENSOR_OPTIONS, OPT_POSES, OPT_SWEEPS, OPT_UP
 
 static int calibrate(const arguments *args, const sps_model *model) {
-    static const option_id FOR_DETECTORS[] = {OPT_CALIB, OPT_TRANSFORM, OPT_POSES, OPT_SWEEPS};
+    static const option_id FOR_DETECTORS[] = {OPT_CALIB, OPT_TRANSFORM, OPT_SENSOR_HEIGHT, OPT_POSES, OPT_SWEEPS};
     const sps_task task = sps_model_task(model);
     sps_error err;
     if (task == SPS_TASK_NONE) {
@@ -19,7 +19,8 @@ static int calibrate(const arguments *args, const sps_model *model) {
         return args->values[OPT_UP] ? usage_error(args, "--up is not for detectors") : run_detection(args, model);
     for (size_t i = 0; i < sizeof FOR_DETECTORS / sizeof *FOR_DETECTORS; i++)
         if (args->values[FOR_DETECTORS[i]])
-            return usage_error(args, "--calib, --transform, --poses and --sweeps are only for detectors");
+            return usage_error(args,
+                               "--calib, --transform, --sensor-height, --poses and --sweeps are only for detectors");
     return run_prediction(args, task, model);
 }
 
@@ -55,7 +56,7 @@ static int run(const arguments *args) {
 
 const command IMPORT_COMMAND = {
     .name = "import",
-    .usage = "--model FILE [--config FILE] [--preset NAME] --out FILE [--calibrate [OPTION]... SCAN...]",
+    .usage = "[--model FILE [--config FILE] [--preset NAME]] --out FILE [--calibrate [OPTION]... SCAN...]",
     .summary = "Write a checkpoint and its config as one self-contained model file.",
     .example = "--model pointpillar.pth --config pointpillar.yaml --out kitti.safetensors",
     .options = {MODEL_OPTIONS, OPT_OUT, OPT_CALIBRATE, CALIBRATION_OPTIONS},

@@ -30,6 +30,7 @@ static const struct {
     [OPT_IMAGE_SIZE] = {"image-size", "WxH", "that camera's image, by default 1242x375"},
     [OPT_TRANSFORM] = {"transform", "POSE",
                        "the sensor's mounting: x,y,z,roll,pitch,yaw (radians, or 15deg), or a matrix"},
+    [OPT_SENSOR_HEIGHT] = {"sensor-height", "METRES", "the sensor's height above the ground; to detect, also auto"},
     [OPT_INTENSITY_RANGE] = {"intensity-range", "[MIN,]MAX", "the input's intensities, if not 0-1 or 0-255"},
     [OPT_POSES] = {"poses", "FILE", "the sensor's path, as lines of time x y z qx qy qz qw, to join sweeps"},
     [OPT_SWEEPS] = {"sweeps", "N", "how many to join, by default as many as in training"},
@@ -52,6 +53,9 @@ static const struct {
                       "from depth D on, prune nodes within these errors of a plane: 4,2,0.1"},
     [OPT_KEY_BITS] = {"key-bits", "32|64", "of an .octree; by default the input's, or 32 if the tree fits"},
     [OPT_KEYS] = {"keys", "morton|xyz", "of an .octree; by default the input's, or morton"},
+    [OPT_SEED] = {"seed", "N", "which street, by default 0"},
+    [OPT_BEAMS] = {"beams", "N", "of the simulated sensor, by default 64"},
+    [OPT_RUNS] = {"runs", "N", "how many scans to time, by default 50"},
 };
 
 enum { FIRST_CODE = 256 }; /* getopt's codes for long options, clear of its characters */
@@ -116,10 +120,14 @@ int usage_error(const arguments *args, const char *format, ...) {
     return EXIT_USAGE;
 }
 
-int failure(const sps_error *err) {
+void tell(const char *message) {
     fputs("sparsight: ", stderr);
-    print_text(stderr, err->message);
+    print_text(stderr, message);
     putc('\n', stderr);
+}
+
+int failure(const sps_error *err) {
+    tell(err->message);
     return EXIT_FAILURE;
 }
 

@@ -23,6 +23,7 @@ typedef enum {
     OPT_CALIB,
     OPT_IMAGE_SIZE,
     OPT_TRANSFORM,
+    OPT_SENSOR_HEIGHT,
     OPT_INTENSITY_RANGE,
     OPT_NO_INTENSITY,
     OPT_POSES,
@@ -49,6 +50,9 @@ typedef enum {
     OPT_ADAPTIVE,
     OPT_KEY_BITS,
     OPT_KEYS,
+    OPT_SEED,
+    OPT_BEAMS,
+    OPT_RUNS,
     OPTION_COUNT,
 } option_id;
 
@@ -70,11 +74,13 @@ struct command {
 };
 
 extern const command DETECT_COMMAND, IMPORT_COMMAND, INFO_COMMAND, CONVERT_COMMAND, EVAL_COMMAND, CLASSIFY_COMMAND,
-    SEGMENT_COMMAND, OCTREE_BUILD_COMMAND, OCTREE_MERGE_COMMAND;
+    SEGMENT_COMMAND, OCTREE_BUILD_COMMAND, OCTREE_MERGE_COMMAND, SIMULATE_COMMAND, BENCH_COMMAND;
 
 /* Parses the words after the command's name and runs it. Gives the exit status. */
 int run_command(const command *chosen, int argc, char **argv);
 
+/* One line on standard error. */
+void tell(const char *message);
 /* Both print a message and give the exit status. */
 int usage_error(const arguments *args, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int failure(const sps_error *err);

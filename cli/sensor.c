@@ -41,11 +41,18 @@ static bool parse_image_size(const arguments *args, sensor *parsed) {
     return parsed->calibration || bad_value(args, OPT_IMAGE_SIZE, "it only together with --calib");
 }
 
+static bool parse_height(const arguments *args, double *height) {
+    return strcmp(args->values[OPT_SENSOR_HEIGHT], "auto") == 0 ||
+           number_option(args, OPT_SENSOR_HEIGHT, -10000, 10000, height);
+}
+
 bool parse_sensor(const arguments *args, sensor *parsed) {
-    *parsed = (sensor){.is_mounted = args->values[OPT_TRANSFORM] != NULL,
+    *parsed = (sensor){.height = NAN,
+                       .is_mounted = args->values[OPT_TRANSFORM] != NULL,
                        .ignores_intensity = args->values[OPT_NO_INTENSITY] != NULL,
                        .calibration = args->values[OPT_CALIB]};
     return (!parsed->is_mounted || parse_mounting(args, &parsed->mounting)) &&
+           (!args->values[OPT_SENSOR_HEIGHT] || parse_height(args, &parsed->height)) &&
            (!args->values[OPT_INTENSITY_RANGE] || parse_intensity(args, &parsed->intensity)) &&
            (!args->values[OPT_IMAGE_SIZE] || parse_image_size(args, parsed));
 }

@@ -4,11 +4,13 @@
 
 #include "options.h"
 
-#define SENSOR_OPTIONS OPT_CALIB, OPT_IMAGE_SIZE, OPT_TRANSFORM, OPT_INTENSITY_RANGE, OPT_NO_INTENSITY
+#define SENSOR_OPTIONS \
+    OPT_CALIB, OPT_IMAGE_SIZE, OPT_TRANSFORM, OPT_SENSOR_HEIGHT, OPT_INTENSITY_RANGE, OPT_NO_INTENSITY
 
 typedef struct {
     bool is_mounted;
     sps_transform mounting;
+    double height; /* NaN to find it */
     bool ignores_intensity;
     sps_intensity_range intensity;
     const char *calibration; /* a file, a folder or NULL */

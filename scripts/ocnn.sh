@@ -3,7 +3,7 @@
 # taken where it can be, since PyPI's brings gigabytes of CUDA.
 set -eu
 
-packages="ocnn~=2.3.3 pytest~=8.4 pyyaml"
+packages="ocnn~=2.3.3 pytest~=8.4 pyyaml safetensors"
 [ "$(cat build/ocnn/installed 2>/dev/null)" != "$packages" ] || exit 0
 echo "Installing PyTorch and ocnn into build/ocnn"
 if command -v micromamba >/dev/null; then

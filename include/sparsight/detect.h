@@ -38,7 +38,7 @@ typedef struct {
     int64_t intensity_clamped;     /* points beyond that range */
     double ms;
     bool has_velocity;
-
+    double sensor_height; /* as given or found; else NaN */
 } sps_detections;
 
 /* Zero means the default for each. */
@@ -48,6 +48,9 @@ typedef struct {
     const double *min_score;       /* instead of the model's threshold */
     sps_stage_observer *observer;  /* needs a plan with keep_stages */
     void *observer_context;
+    /* Of the origin, after the mounting, above the ground. NaN finds it in each scan. The default is to find it for a
+     * model that says so, and else to leave the points where they are. */
+    const double *sensor_height;
 } sps_detect_options;
 
 /* `options` may be NULL. Without an observer, this allocates nothing once the runner has run. */

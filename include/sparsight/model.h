@@ -13,11 +13,15 @@ typedef struct sps_runner sps_runner;
 
 /* Opens a file that sps_model_save or `sparsight import` wrote. */
 SPS_API sps_status sps_model_load(const char *path, sps_model **model, sps_error *err);
+/* The same from the file's content, which it copies. */
+SPS_API sps_status sps_model_read(const void *data, size_t size, sps_model **model, sps_error *err);
 /* From a description in JSON, as docs/model-file.md gives it. The tensors are copied. */
 SPS_API sps_status sps_model_define(const char *description, const sps_named_tensor *tensors, int count,
                                     sps_model **model, sps_error *err);
 SPS_API sps_status sps_model_save(const sps_model *model, const char *path, sps_error *err);
 SPS_API void sps_model_free(sps_model *model);
+/* A line that its users should see, such as its licence; or NULL. */
+SPS_API const char *sps_model_notice(const sps_model *model);
 
 /* Zero means the default for each. */
 typedef struct {

@@ -13,6 +13,7 @@
 #include "sparsight/results.h"
 #include "sparsight/search.h"
 #include "sparsight/shapes.h"
+#include "sparsight/simulate.h"
 #include "sparsight/sweeps.h"
 #include "sparsight/window.h"
 

@@ -21,7 +21,8 @@ sps_status sps_model_parse(const sps_model *model, sps_arena *arena, sps_graph *
     if (version > SPS_MODEL_VERSION)
         return sps_unsupported(err, "has format version %d, which needs a newer Sparsight than %s", version,
                                SPS_VERSION);
-    SPS_TRY(sps_json_only_keys(model->description, "version task nodes calibration", err));
+    SPS_TRY(sps_json_only_keys(model->description, "version task nodes calibration notice", err));
+    SPS_TRY(SPS_OPTIONAL(sps_json_string, model->description, "notice", &(const char *){NULL}, err));
     SPS_TRY(check_calibration(json_object_get(model->description, "calibration"), err));
     SPS_TRY(sps_graph_parse(graph, model->description, &model->weights, arena, err));
     return sps_task_settings_parse(task, model->description, graph, err);
@@ -58,6 +59,10 @@ void sps_model_free(sps_model *model) {
 
 sps_task sps_model_task(const sps_model *model) {
     return model->task;
+}
+
+const char *sps_model_notice(const sps_model *model) {
+    return json_string_value(json_object_get(model->description, "notice"));
 }
 
 bool sps_describes_model(const json_t *metadata) {
@@ -103,15 +108,21 @@ sps_status sps_model_decode(sps_bytes file, sps_model **model, sps_error *err) {
     return status;
 }
 
+sps_status sps_model_read(const void *data, size_t size, sps_model **model, sps_error *err) {
+    const sps_bytes file = {data, size};
+    *model = NULL;
+    return sps_is_safetensors(file)
+               ? sps_model_decode(file, model, err)
+               : sps_invalid(err, "is no Sparsight model file; `sparsight import` makes one from a checkpoint");
+}
+
 sps_status sps_model_load(const char *path, sps_model **model, sps_error *err) {
     *model = NULL;
     sps_arena arena = {0};
     sps_bytes file;
     sps_status status = sps_read_file(path, SPS_MAX_WEIGHT_FILE, &arena, &file, err);
-    if (status == SPS_OK && !sps_is_safetensors(file))
-        status = sps_invalid(err, "is no Sparsight model file; `sparsight import` makes one from a checkpoint");
     if (status == SPS_OK)
-        status = sps_model_decode(file, model, err);
+        status = sps_model_read(file.data, file.size, model, err);
     sps_arena_free(&arena);
     return sps_within(path, status, err);
 }

@@ -1,5 +1,6 @@
 #include "graph/task_settings.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "ops/anchors.h"
@@ -85,7 +86,7 @@ sps_status sps_task_settings_parse(sps_task_settings *task, const json_t *descri
     task->type = (sps_task)type;
     SPS_TRY(sps_json_only_keys(settings,
                                type == SPS_TASK_DETECT
-                                   ? "type classes fields intensity sweeps sweep_clearance"
+                                   ? "type " SPS_DETECTOR_KEYS
                                    : "type classes fields intensity label_ids " SPS_PREPARATION_KEYS,
                                err));
     SPS_TRY(read_fields(task, settings, graph->arena, err));
@@ -96,6 +97,10 @@ sps_status sps_task_settings_parse(sps_task_settings *task, const json_t *descri
     SPS_TRY(SPS_OPTIONAL(sps_json_int, settings, "sweeps", 1, SPS_MAX_SWEEPS, &task->sweeps, err));
     task->sweep_clearance = 1;
     SPS_TRY(SPS_OPTIONAL(sps_json_number, settings, "sweep_clearance", 0, 100, &task->sweep_clearance, err));
+    task->sensor_height = NAN;
+    SPS_TRY(SPS_OPTIONAL(sps_json_bool, settings, "finds_ground", &task->finds_ground, err));
+    if (task->finds_ground || json_object_get(settings, "sensor_height"))
+        SPS_TRY(sps_json_number(settings, "sensor_height", -100, 100, &task->sensor_height, err));
     return check_detector(task, graph, err);
 }
 

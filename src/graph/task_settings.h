@@ -11,6 +11,8 @@
 #define SPS_INTENSITY_CONVENTIONS "unit byte tanh raw"
 typedef enum { SPS_INTENSITY_UNIT, SPS_INTENSITY_BYTE, SPS_INTENSITY_TANH, SPS_INTENSITY_RAW } sps_intensity_convention;
 
+#define SPS_DETECTOR_KEYS "classes fields intensity sweeps sweep_clearance sensor_height finds_ground"
+
 typedef struct {
     sps_task type;
     const char **classes, **fields; /* the fields start with x, y and z */
@@ -18,6 +20,8 @@ typedef struct {
     sps_intensity_convention intensity;
     int sweeps;             /* that a detector with the field "age" was trained on; else 0 */
     double sweep_clearance; /* older sweeps lose their points this close along both x and y */
+    double sensor_height;   /* of the origin above the ground in training; NaN if unknown */
+    bool finds_ground;      /* in each scan, unless the caller knows the height */
     /* Of octree models. */
     int *label_ids; /* by class */
     sps_preparation preparation;

@@ -12,16 +12,19 @@ typedef struct {
 
     double min_rotation_norm[SPS_MAX_CLASSES]; /* a shorter (sine, cosine) marks an unsure box */
     bool cosine_first, clockwise;
+    bool
+        doubled_angle; /* the rotation is that of twice the yaw, and then the yaw's, which only tells front from back */
 } decoder;
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
-    static const char *const SHAPES[INPUTS] = {"height, width, 1", "height, width, 2", "height, width, 1",
-                                               "height, width, 3", "height, width, 2", "height, width, 2"};
+    static const char *const SHAPES[INPUTS] = {"height, width, 1", "height, width, 2",        "height, width, 1",
+                                               "height, width, 3", "height, width, rotation", "height, width, 2"};
     decoder *params = node->params;
     const json_t *settings = source->settings;
     int grid[2];
     SPS_TRY(sps_json_ints(settings, "grid", 2, 1, SPS_MAX_GRID_SIDE, grid, err));
-    sps_dims dims = SPS_DIMS({"height", grid[0]}, {"width", grid[1]});
+    SPS_TRY(SPS_OPTIONAL(sps_json_bool, settings, "doubled_angle", &params->doubled_angle, err));
+    sps_dims dims = SPS_DIMS({"height", grid[0]}, {"width", grid[1]}, {"rotation", params->doubled_angle ? 4 : 2});
     for (int i = 0; i < node->input_count; i++)
         SPS_TRY(
             sps_check_input(node, i, i == CANDIDATES ? SPS_VALUE_CANDIDATES : SPS_VALUE_GRID, &dims, SHAPES[i], err));
@@ -35,6 +38,15 @@ static sps_status validate(sps_node *node, const sps_node_source *source, sps_er
     const json_t *norms = json_object_get(settings, "min_rotation_norm");
     const int classes = (int)SPS_MIN(SPS_MAX(json_array_size(norms), 1), SPS_MAX_CLASSES);
     return norms ? sps_json_numbers(norms, "min_rotation_norm", classes, params->min_rotation_norm, err) : SPS_OK;
+}
+
+static float yaw_of(const decoder *params, const float *rotation) {
+    const int sine = params->cosine_first, cosine = !sine;
+    const float angle = atan2f(rotation[sine], rotation[cosine]);
+    if (!params->doubled_angle)
+        return angle;
+    const bool is_forward = sinf(angle / 2) * rotation[2 + sine] + cosf(angle / 2) * rotation[2 + cosine] >= 0;
+    return is_forward ? angle / 2 : angle / 2 + (float)M_PI;
 }
 
 /* False if the box does not count. */
@@ -51,7 +63,7 @@ static bool decode(const decoder *params, const sps_value *const *inputs, sps_ca
     }
     for (int axis = 0; axis < 3; axis++)
         box.size[axis] = expf(rows[SIZE][axis]);
-    box.yaw = atan2f(rows[ROTATION][params->cosine_first], rows[ROTATION][!params->cosine_first]);
+    box.yaw = yaw_of(params, rows[ROTATION]);
     if (params->clockwise)
         sps_box_from_clockwise(&box);
     *decoded = box;
@@ -70,7 +82,7 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
 }
 
 const sps_operator sps_op_decode_centers = {"decode_centers",
-                                            "grid origin step cosine_first clockwise min_rotation_norm",
+                                            "grid origin step cosine_first clockwise doubled_angle min_rotation_norm",
                                             "",
                                             VELOCITY,
                                             INPUTS,

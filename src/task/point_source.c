@@ -70,6 +70,7 @@ bool sps_point_source_read(void *context, sps_point_batch *batch) {
         } else {
             if (options.mounting)
                 sps_transform_point(options.mounting, point, point);
+            point[2] += source->lift;
             for (int axis = 0; axis < 3; axis++)
                 batch->features[axis][kept] = (float)point[axis];
             for (int f = 3; f < source->task->field_count; f++)

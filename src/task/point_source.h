@@ -12,6 +12,7 @@ typedef struct {
     const sps_field *fields[SPS_MAX_POINT_FEATURES];
     int intensity_index; /* among the model's fields, or -1 */
     sps_intensity_range intensity;
+    double lift; /* added to z, after the mounting */
     int64_t next, clamped;
     sps_dropped dropped;
 } sps_point_source;

@@ -336,7 +336,7 @@ static sps_status read_dataset(translation *job, const json_t *dataset, sps_erro
     const char *type = NULL;
     json_t *steps = NULL;
     SPS_TRY(sps_json_string(dataset, "type", &type, err));
-    set(job, "intensity", json_string(sps_dataset_intensity(type)));
+    sps_builder_merge(&job->builder, job->builder.task, sps_dataset_settings(type));
     SPS_TRY(sps_within("metainfo", copy(job, json_object_get(dataset, "metainfo"), "classes", "classes", err), err));
     SPS_TRY(sps_json_list(dataset, "pipeline", 1, 64, &steps, err));
     for (size_t i = 0; i < json_array_size(steps); i++)

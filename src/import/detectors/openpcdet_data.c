@@ -28,15 +28,14 @@ static sps_status read_fields(sps_detector *model, const json_t *section, sps_er
     return SPS_OK;
 }
 
-static sps_status read_intensity(sps_detector *model, const json_t *section, sps_error *err) {
+static sps_status read_sensor(sps_detector *model, const json_t *section, sps_error *err) {
     const char *dataset = NULL;
     SPS_TRY(sps_json_string(section, "DATASET", &dataset, err));
-    const char *convention = sps_dataset_intensity(dataset);
-    if (json_object_get(section, "INTENSITY_CONVENTION")) {
-        SPS_TRY(sps_json_choice(section, "INTENSITY_CONVENTION", SPS_INTENSITY_CONVENTIONS, NULL, err));
-        convention = json_string_value(json_object_get(section, "INTENSITY_CONVENTION"));
-    }
-    sps_builder_merge(&model->builder, model->builder.task, json_pack("{ss}", "intensity", convention));
+    SPS_TRY(SPS_OPTIONAL(sps_json_choice, section, "INTENSITY_CONVENTION", SPS_INTENSITY_CONVENTIONS, NULL, err));
+    sps_builder_merge(&model->builder, model->builder.task, sps_dataset_settings(dataset));
+    sps_builder_merge(&model->builder, model->builder.task,
+                      json_pack("{sO* sO*}", "intensity", json_object_get(section, "INTENSITY_CONVENTION"),
+                                "sensor_height", json_object_get(section, "SENSOR_HEIGHT")));
     return SPS_OK;
 }
 
@@ -122,7 +121,7 @@ sps_status sps_openpcdet_data(sps_detector *model, const json_t *section, sps_op
                               sps_error *err) {
     json_t *steps = NULL, *range = json_object_get(section, "POINT_CLOUD_RANGE");
     SPS_TRY(refuse_point_changes(section, err));
-    SPS_TRY(read_intensity(model, section, err));
+    SPS_TRY(read_sensor(model, section, err));
     SPS_TRY(read_sweeps(model, section, err));
     SPS_TRY(sps_json_numbers(range, "POINT_CLOUD_RANGE", 6, model->range, err));
     SPS_TRY(sps_detector_read(model, section, "POINT_FEATURE_ENCODING", read_fields, err));

@@ -1,5 +1,6 @@
 #include "import/detectors/parts.h"
 
+#include <math.h>
 #include <strings.h>
 
 #include "ops/anchors.h"
@@ -27,15 +28,19 @@ sps_status sps_refuse_flag(const json_t *section, const char *key, sps_error *er
     return set ? sps_unsupported(err, "%s: True is not implemented", key) : SPS_OK;
 }
 
-const char *sps_dataset_intensity(const char *dataset) {
+json_t *sps_dataset_settings(const char *dataset) {
     static const struct {
         const char *dataset, *convention;
-    } KNOWN[] = {
-        {"KittiDataset", "unit"}, {"PandasetDataset", "unit"}, {"NuScenesDataset", "byte"}, {"WaymoDataset", "tanh"}};
+        double sensor_height;
+    } KNOWN[] = {{"KittiDataset", "unit", 1.73},
+                 {"PandasetDataset", "unit", NAN},
+                 {"NuScenesDataset", "byte", 1.84},
+                 {"WaymoDataset", "tanh", 0}};
     for (int i = 0; i < SPS_COUNT(KNOWN); i++)
-        if (strcasecmp(dataset, KNOWN[i].dataset) == 0)
-            return KNOWN[i].convention;
-    return "raw";
+        if (strcasecmp(dataset, KNOWN[i].dataset) == 0) /* json_real gives NULL for NaN */
+            return json_pack("{ss so*}", "intensity", KNOWN[i].convention, "sensor_height",
+                             json_real(KNOWN[i].sensor_height));
+    return json_pack("{ss}", "intensity", "raw");
 }
 
 sps_name sps_add_step(sps_detector *model, sps_name name, const char *op, sps_name input, json_t *settings) {

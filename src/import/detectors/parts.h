@@ -34,8 +34,8 @@ sps_status sps_read_flag(const json_t *section, const char *key, bool *value, sp
 /* Refuses a flag that is set. */
 sps_status sps_refuse_flag(const json_t *section, const char *key, sps_error *err);
 
-/* The convention for intensities of a data set's class, or "raw". */
-const char *sps_dataset_intensity(const char *dataset);
+/* What a data set's class says of the intensities and the sensor's height, as settings of the task. */
+json_t *sps_dataset_settings(const char *dataset);
 
 /* Adds a node without weights that reads one other. Takes over the settings. */
 sps_name sps_add_step(sps_detector *model, sps_name name, const char *op, sps_name input, json_t *settings);

@@ -4,16 +4,18 @@
 
 #include "import/detectors/settings.h"
 
-#define KEYS                                                                                                           \
-    "preset classes fields intensity sweeps sweep_clearance range pillar_size max_points max_pillars overflow "        \
-    "reciprocal open_range "                                                                                           \
-    "describe center_origin encoder_widths layers strides widths upsample_strides upsample_widths conv_for_no_stride " \
-    "anchors anchor_placement anchor_mask clockwise velocity direction_rule direction_offset limit_offset pick "       \
-    "tasks head_width head_kernel min_rotation_norm min_distance center_range overlap_exempt "                         \
+#define KEYS                                                                                                     \
+    SPS_DETECTOR_KEYS                                                                                            \
+    " preset range pillar_size max_points max_pillars overflow reciprocal open_range "                           \
+    "describe center_origin encoder_widths layers strides widths upsample_strides upsample_widths "              \
+    "conv_for_no_stride "                                                                                        \
+    "anchors anchor_placement anchor_mask clockwise velocity direction_rule direction_offset limit_offset pick " \
+    "tasks head_width head_kernel min_rotation_norm min_distance center_range overlap_exempt "                   \
     "min_score candidates max_iou hull_margin max_boxes bottom_range"
 
 #define KITTI                                                                                                  \
     "'fields': ['x', 'y', 'z', 'intensity'], 'intensity': 'unit', 'range': [0, -39.68, -3, 69.12, 39.68, 1], " \
+    "'sensor_height': 1.73, "                                                                                  \
     "'pillar_size': [0.16, 0.16, 4], 'encoder_widths': [64], 'layers': [3, 5, 5], 'strides': [2, 2, 2], "      \
     "'widths': [64, 128, 256], 'upsample_strides': [1, 2, 4], 'upsample_widths': [128, 128, 128], "
 #define THREE_CLASSES                                                                                              \
@@ -54,7 +56,8 @@ static const struct {
      "{'classes': ['car', 'truck', 'construction_vehicle', 'bus', 'trailer', 'barrier', 'motorcycle', 'bicycle', "
      "'pedestrian', 'traffic_cone'], 'tasks': [1, 2, 2, 1, 2, 2], 'fields': ['x', 'y', 'z', 'intensity', 'age'], "
      "'intensity': 'byte', 'sweeps': 10, 'range': [-51.2, -51.2, -5, 51.2, 51.2, 3], 'pillar_size': [0.2, 0.2, 8], "
-     "'max_points': 20, 'max_pillars': 40000, 'describe': ['xyz', 'extra', 'from_mean', 'from_center'], "
+     "'sensor_height': 1.84, 'max_points': 20, 'max_pillars': 40000, 'describe': ['xyz', 'extra', 'from_mean', "
+     "'from_center'], "
      "'encoder_widths': [64], 'layers': [3, 5, 5], 'strides': [2, 2, 2], 'widths': [64, 128, 256], "
      "'upsample_strides': [0.5, 1, 2], 'upsample_widths': [128, 128, 128], 'conv_for_no_stride': true, "
      "'head_width': 64, 'head_kernel': 3, 'velocity': true, 'pick': 'each', 'min_score': 0.1, 'candidates': 500, "
@@ -73,7 +76,7 @@ static const struct {
      "{" MASKED "'classes': ['Car', 'Pedestrian', 'Cyclist'], 'fields': ['x', 'y', 'z', 'intensity', 'age'], "
      "'anchor_placement': 'float_centers', 'intensity': 'unit', 'sweeps': 1, 'sweep_clearance': 0, 'range': [-74.88, "
      "-74.88, -2, 74.88, 74.88, 4], "
-     "'pillar_size': [0.32, 0.32, 6], "
+     "'pillar_size': [0.32, 0.32, 6], 'sensor_height': 0, "
      "'max_points': 20, 'max_pillars': 32000, 'min_score': 0.5, 'anchors': [{'size': [2.08, 4.73, 1.77], 'bottom': "
      "-0.0345, " RIGHT_ANGLE "}, "
      "{'size': [0.84, 1.81, 1.77], 'bottom': -0.1188, " RIGHT_ANGLE

@@ -27,7 +27,7 @@ sps_status sps_settings_pillars(sps_detector *model, const json_t *settings, sps
     SPS_TRY(sps_json_numbers(json_object_get(settings, "range"), "range", 6, model->range, err));
     SPS_TRY(sps_json_numbers(size, "pillar_size", 3, model->size, err));
     SPS_TRY(sps_within("range and pillar_size", sps_grid_extents(model->range, model->size, 1, model->grid, err), err));
-    pass_on(model, settings, "classes fields intensity sweeps sweep_clearance", model->builder.task);
+    pass_on(model, settings, SPS_DETECTOR_KEYS, model->builder.task);
     model->channels = (int)json_array_size(fields);
     model->last = sps_name_of("pillars");
     json_t *own = json_pack("{sO sb si}", "size", size, "clip_to_range", false, "features", model->channels);

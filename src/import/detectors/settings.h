@@ -3,6 +3,7 @@
 #ifndef SPS_IMPORT_DETECTORS_SETTINGS_H
 #define SPS_IMPORT_DETECTORS_SETTINGS_H
 
+#include "graph/task_settings.h"
 #include "import/detectors/parts.h"
 
 /* What a dialect calls its modules. */

@@ -51,12 +51,13 @@ bool sps_print_jsonl(FILE *stream, const sps_result *result) {
         failed |= json_array_append_new(boxes, box_json(&found->boxes[i], tilted, found->has_velocity));
     json_t *line = sps_origin_json(result),
            *rest = json_pack(
-               "{sI s{sI sI sI sI sI} ss* so sI sf so}", "points", (json_int_t)found->points, "dropped", "non_finite",
-               (json_int_t)dropped.non_finite, "no_return", (json_int_t)dropped.no_return, "out_of_view",
+               "{sI s{sI sI sI sI sI} ss* so sI so* sf so}", "points", (json_int_t)found->points, "dropped",
+               "non_finite", (json_int_t)dropped.non_finite, "no_return", (json_int_t)dropped.no_return, "out_of_view",
                (json_int_t)dropped.out_of_view, "out_of_range", (json_int_t)dropped.out_of_range, "over_capacity",
                (json_int_t)dropped.over_capacity, "intensity_field", range.field, "intensity_range",
                range.min < range.max ? json_pack("[ff]", range.min, range.max) : json_null(), "intensity_clamped",
-               (json_int_t)found->intensity_clamped, "ms", nearbyint(found->ms * 1e3) / 1e3, "boxes", boxes);
+               (json_int_t)found->intensity_clamped, "sensor_height", json_real(rounded(found->sensor_height)), "ms",
+               nearbyint(found->ms * 1e3) / 1e3, "boxes", boxes);
     failed |= json_object_update_new(line, rest);
     failed = failed || json_dumpf(line, stream, JSON_REAL_PRECISION(15));
     json_decref(line);
@@ -101,6 +102,8 @@ static void print_summary(FILE *stream, const sps_result *result) {
     fprintf(stream, ": %d box%s in %.1f ms from %" PRId64 " points", found->count, found->count == 1 ? "" : "es",
             found->ms, found->points);
     sps_print_use(stream, &found->dropped, found->intensity, found->intensity_clamped);
+    if (!isnan(found->sensor_height))
+        fprintf(stream, "; sensor height %.2f m", found->sensor_height);
     putc('\n', stream);
 }
 

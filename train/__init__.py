@@ -1,0 +1,1 @@
+"""Trains the built-in detector; docs/training.md is the manual."""
