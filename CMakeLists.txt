@@ -3,6 +3,7 @@ project(sparsight LANGUAGES C)
 
 option(SPARSIGHT_RUNTIME_ONLY "Leave out file formats, importers and the command, and so their dependencies" OFF)
 option(SPARSIGHT_BUILTIN "Put the built-in detector, whose weights are not for commercial use, into the command" ON)
+option(SPARSIGHT_PYTHON_PACKAGE "Build the Python package, into python/ of the build folder" OFF)
 option(SPARSIGHT_TESTS "Build the tests" OFF)
 option(SPARSIGHT_WERROR "Treat warnings as errors" OFF)
 option(SPARSIGHT_SANITIZE "Build with ASan and UBSan" OFF)
@@ -27,7 +28,7 @@ function(sparsight_sources result)
 endfunction()
 
 sparsight_sources(runtime src/base src/tensor src/kernels src/geometry src/geometry/octree src/ops src/ops/drivers
-                  src/ops/grids src/ops/octree src/ops/voxels src/graph src/task src/task/calibration src/task/shapes src/task/simulation)
+                  src/ops/grids src/ops/octree src/ops/voxels src/graph src/points src/task src/task/calibration src/task/shapes src/task/simulation)
 add_library(sparsight STATIC ${runtime})
 add_library(sparsight::sparsight ALIAS sparsight)
 target_include_directories(sparsight PUBLIC include PRIVATE src)
@@ -46,10 +47,13 @@ if(NOT SPARSIGHT_RUNTIME_ONLY)
 
     add_subdirectory(cli)
 
-    # For the tests and benchmarks that race or compare with Python packages in one process.
     add_library(sparsight_shared SHARED $<TARGET_OBJECTS:sparsight>)
     set_target_properties(sparsight_shared PROPERTIES OUTPUT_NAME sparsight)
     target_link_libraries(sparsight_shared PRIVATE sparsight)
+
+    if(SPARSIGHT_PYTHON_PACKAGE)
+        add_subdirectory(python)
+    endif()
 
     add_executable(bench_read EXCLUDE_FROM_ALL bench/read.c)
     target_link_libraries(bench_read PRIVATE sparsight)

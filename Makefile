@@ -3,15 +3,16 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PYTHON = $(CURDIR)/build/venv/bin/python
 OCNN_PYTHON = $(CURDIR)/build/ocnn/bin/python
-TEST_FLAGS = -DSPARSIGHT_TESTS=ON -DSPARSIGHT_PYTHON=$(PYTHON) -DSPARSIGHT_OCNN_PYTHON=$(OCNN_PYTHON)
-C_FILES = $(shell find include src cli tests examples bench -name '*.[ch]')
+PACKAGE_FLAGS = -DSPARSIGHT_PYTHON_PACKAGE=ON -DPython_EXECUTABLE=$(PYTHON)
+TEST_FLAGS = $(PACKAGE_FLAGS) -DSPARSIGHT_TESTS=ON -DSPARSIGHT_PYTHON=$(PYTHON) -DSPARSIGHT_OCNN_PYTHON=$(OCNN_PYTHON)
+C_FILES = $(shell find include src cli python tests examples bench -name '*.[ch]')
 
 # $(call build,FOLDER,FLAGS) and $(call check,FOLDER)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --build $(1) -j $(JOBS)
 check = cd $(1) && ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-arm lint format bench bench-tools bench-detect bench-models bench-octree bench-read clean
+.PHONY: all demo test test-arm lint format bench bench-tools bench-detect bench-models bench-octree bench-operators bench-read clean
 
 all:
 	@scripts/packages.sh build
@@ -55,16 +56,20 @@ format:
 	clang-format -i $(C_FILES) cli/plot/viewer.js
 	$(PYTHON) -m ruff format .
 
+bench-%: export PYTHONPATH = $(CURDIR)/build/python
+
 # One after the other, even under -j: two benchmarks would disturb each other.
 bench:
 	$(MAKE) bench-detect
 	$(MAKE) bench-models
 	$(MAKE) bench-octree
+	$(MAKE) bench-operators
 	$(MAKE) bench-read
 
 bench-tools: all
 	@scripts/packages.sh bench
 	@scripts/venv.sh bench/requirements.txt
+	$(call build,build,$(PACKAGE_FLAGS))
 
 bench-detect: bench-tools
 	$(PYTHON) bench/detect.py $(BENCH)
@@ -72,10 +77,12 @@ bench-detect: bench-tools
 bench-models: bench-tools
 	$(PYTHON) bench/models.py $(BENCH)
 
-bench-octree: all
-	@scripts/packages.sh bench
+bench-octree: bench-tools
 	@scripts/ocnn.sh
 	$(OCNN_PYTHON) bench/octree.py $(BENCH)
+
+bench-operators: bench-tools
+	$(PYTHON) bench/operators.py $(BENCH)
 
 bench-read: bench-tools
 	cmake --build build --target bench_read

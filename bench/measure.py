@@ -9,6 +9,10 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sparsight import Model
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("SPARSIGHT_BUILD", ROOT / "build"))
@@ -48,3 +52,11 @@ def measure(*command: object, environment: Mapping[str, str] | None = None) -> R
         if done.returncode != 0:
             sys.exit(f"{command[0]} {command[1]} failed:\n{done.stderr}")
         return Run(done.stdout, done.stderr, seconds, int(peak.read()) * 1024 / 1e6)
+
+
+def in_precision(load: Callable[..., "Model"], precision: str, example: Callable[["Model"], object]) -> "Model":
+    """For int8, it is calibrated on the example."""
+    if precision != "int8":
+        return load(precision=precision)
+    floats = load()
+    return floats.calibrate([floats], example)[0]

@@ -14,12 +14,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import library
 import numpy as np
 import peers
 import seeded
+import sparsight
 from detect import Case, make_parser
-from measure import SHARED, SPARSIGHT, measure, median_ms
+from measure import SHARED, SPARSIGHT, in_precision, measure, median_ms
 from peers import Array
 from safetensors.numpy import save_file
 
@@ -195,8 +195,7 @@ def shuffle_share(layout: str, size: int, groups: int, width: int, rounds: int) 
     shape.insert(axis, groups * width)
     source = np.random.default_rng(0).integers(0, 256, shape, f"u{size}")
     result = np.empty_like(source)
-    views = [c.byref(library.tensor(array, layout)) for array in (result, source)]
-    shuffle = partial(library.call, "sps_channel_shuffle", *views, groups, 1)
+    shuffle = partial(sparsight._core.channel_shuffle, result, source, groups, layout == "NHWC", 1)
     shuffle()
     np.testing.assert_array_equal(result, source.take(np.arange(groups * width).reshape(groups, -1).T.ravel(), axis))
     copy = partial(c.memmove, result.ctypes.data, source.ctypes.data, source.nbytes)
@@ -221,12 +220,16 @@ def race_shuffle(args: argparse.Namespace, _: Path) -> None:
 def race_shufflenet(args: argparse.Namespace, folder: Path) -> None:
     """ShuffleNet; in fp32, the peers' outputs equal ours within 1e-4"""
     image, repeats = np.random.default_rng(0).random((1, 3, 352, 352), np.float32), 100
-    model, example = Path(shutil.copy(args.shufflenet, folder)), partial(library.Network.run_graph, value=image)
+    model = Path(shutil.copy(args.shufflenet, folder))
+    inputs = dict.fromkeys(sparsight.Graph.from_onnx(model).inputs, image)
     for precision in args.precisions:
-        run = partial(example, library.Network.load(model, threads=args.threads, precision=precision, example=example))
+        load = partial(sparsight.load, model, threads=args.threads)
+        run = partial(
+            sparsight.Graph(in_precision(load, precision, lambda m: sparsight.Graph(m).run(inputs))).run, inputs
+        )
         names = [name for name in peers.RIVALS[precision] if name != "PyTorch"]
         options = args.threads, "--repeats", repeats, "--tolerance", 1e-4, "--precision", precision
-        timers = [peer_timer(name, model, image, run(), folder, *options) for name in names]
+        timers = [peer_timer(name, model, image, run()[0], folder, *options) for name in names]
         *theirs, ours = alternate(args.rounds, *timers, partial(median_ms, run, repeats))
         for name, ms in zip(names, theirs, strict=True):
             report(f"{name}, {precision}", ms)

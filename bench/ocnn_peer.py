@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import ocnn
+import sparsight
 import torch
-from library import Array
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
 
 
 def build(samples: Sequence[Mapping[str, Array]], depth: int, full_depth: int = 2) -> Any:
@@ -16,6 +19,11 @@ def build(samples: Sequence[Mapping[str, Array]], depth: int, full_depth: int = 
     batch = ocnn.octree.merge_octrees(trees)
     batch.construct_all_neigh()
     return batch
+
+
+def build_ours(samples: Sequence[Mapping[str, Array]], depth: int, full_depth: int = 2) -> sparsight.Octree:
+    points, normals, features = ([s[name] for s in samples if name in s] for name in ("points", "normals", "features"))
+    return sparsight.Octree.build(points, depth, full_depth, normals or None, features or None)
 
 
 def settle(module: Any, *example: Any) -> Any:

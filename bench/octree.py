@@ -1,6 +1,7 @@
 """Octrees and their networks beside the ocnn package: the same inputs, weights and cores, and the same outputs."""
 
 import argparse
+import copy
 import json
 import statistics
 import sys
@@ -15,9 +16,11 @@ from typing import Any
 import numpy as np
 import ocnn
 import ocnn_peer
+import sparsight.torch
 import torch
-from library import Array, Network, Octree
-from measure import PRECISIONS, SHARED, SPARSIGHT, measure
+from measure import PRECISIONS, SHARED, SPARSIGHT, in_precision, measure
+from ocnn_peer import Array, build_ours
+from sparsight import Model, Octree
 
 Samples = list[dict[str, Array]]
 BATCH, SWEEP_DEPTH, SWEEP_SCALE = 32, 11, 102.4  # cells of 0.1 m
@@ -45,27 +48,27 @@ def race_trees(name: str, samples: Samples, depth: int, rounds: int) -> None:
     def theirs() -> Any:
         return ocnn_peer.build(samples, depth)
 
-    if not np.array_equal(with_tables(Octree.build(samples, depth))[-1], theirs().neighs[depth]):
+    if not np.array_equal(with_tables(build_ours(samples, depth))[-1], theirs().neighs[depth]):
         sys.exit(f"{name}: the neighbours differ from ocnn's")
-    race(f"{name}, ready for a network", theirs, lambda: Octree.build(samples, depth), rounds)
-    race("  with ocnn's tables of 27 on every level", theirs, lambda: with_tables(Octree.build(samples, depth)), rounds)
+    race(f"{name}, ready for a network", theirs, lambda: build_ours(samples, depth), rounds)
+    race("  with ocnn's tables of 27 on every level", theirs, lambda: with_tables(build_ours(samples, depth)), rounds)
     if len(samples) > 1:
         alone = [[sample] for sample in samples]
         race(
             "  and built one by one, then merged",
             theirs,
-            lambda: with_tables(Octree.merge([Octree.build(sample, depth) for sample in alone])),
+            lambda: with_tables(Octree.merge([build_ours(sample, depth) for sample in alone])),
             rounds,
         )
 
 
 def race_network(
-    name: str, theirs: Run, load: Callable[..., Network], ours: Callable[[Network], Array], rounds: int
+    name: str, theirs: Run, load: Callable[..., Model], ours: Callable[[Model], Array], rounds: int
 ) -> None:
     """ocnn has no int8, so it meets that in bf16. Its UNet runs only in fp32."""
     want = theirs().numpy()
     for precision in PRECISIONS:
-        run = partial(ours, load(precision=precision, example=ours))
+        run = partial(ours, in_precision(load, precision, ours))
         error = np.linalg.norm(run() - want) / np.linalg.norm(want)
         if precision == "fp32" and not error <= 1e-4:
             sys.exit(f"{name}: differs from ocnn by {error:.1e}")
@@ -74,11 +77,30 @@ def race_network(
 
 
 def race_classifier(name: str, module: Any, shapes: Samples, depth: int, folder: Path, rounds: int) -> None:
-    peer, tree = ocnn_peer.build(shapes, depth), Octree.build(shapes, depth)
+    peer, tree = ocnn_peer.build(shapes, depth), build_ours(shapes, depth)
     x = peer.get_input_feature("ND")
     torch.save(ocnn_peer.settle(module, x, peer, depth).state_dict(), folder / "classifier.pth")
-    load = partial(Network.load, folder / "classifier.pth", preset="modelnet40")
-    race_network(name, lambda: module(x, peer, depth), load, partial(Network.run, tree=tree), rounds)
+    load = partial(sparsight.load, folder / "classifier.pth", preset="modelnet40")
+    race_network(name, lambda: module(x, peer, depth), load, lambda model: model.run_octree(tree)[0][0], rounds)
+
+
+def race_training(shapes: Samples, depth: int, rounds: int) -> None:
+    clouds = [ocnn.octree.Points(*map(torch.from_numpy, shape.values())) for shape in shapes]
+    labels, theirs = torch.arange(len(shapes)) % 40, ocnn.models.LeNet(4, 40, depth - 2)
+    modules, collate = (theirs, sparsight.torch.accelerate(copy.deepcopy(theirs))), sparsight.torch.Collate(depth)
+    optimizers = [torch.optim.SGD(module.parameters(), 0.01, 0.9) for module in modules]
+    builders = partial(ocnn_peer.build, shapes, depth), lambda: collate([{"points": c} for c in clouds])["octree"]
+
+    def step(side: int, tree: Any = None) -> None:
+        tree = tree or builders[side]()
+        optimizers[side].zero_grad()
+        with torch.enable_grad():
+            logits = modules[side](tree.get_input_feature("ND"), tree, depth)
+            torch.nn.functional.cross_entropy(logits, labels).backward()
+        optimizers[side].step()
+
+    race("A training step of LeNet", partial(step, 0, builders[0]()), partial(step, 1, builders[1]()), rounds)
+    race("  with building the batch", partial(step, 0), partial(step, 1), rounds)
 
 
 def unet_arguments(points: Array) -> Callable[[], tuple[Any, ...]]:
@@ -96,10 +118,15 @@ def race_unet(sweep: Path, folder: Path, rounds: int) -> None:
     module = ocnn_peer.settle(ocnn.models.UNet(4, 20, "nearest", True), *unet_arguments(points[::20].copy())())
     torch.save(module.state_dict(), weights)
     config.write_text(json.dumps({"depth": SWEEP_DEPTH, "scale": SWEEP_SCALE, "center": [0, 0, 0]}))
-    load, arguments = partial(Network.load, weights, config, "semantickitti"), unet_arguments(points)
-    tree = Octree.build([{"points": points[:, :3], "features": points[:, 3:]}], SWEEP_DEPTH)
-    run = partial(Network.run, tree=tree, queries=points[:, :3])
-    race_network("UNet, the sweep", lambda: module(*arguments()), load, run, rounds)
+    load, arguments = partial(sparsight.load, weights, config, "semantickitti"), unet_arguments(points)
+    tree = build_ours([{"points": points[:, :3], "features": points[:, 3:]}], SWEEP_DEPTH)
+    race_network(
+        "UNet, the sweep",
+        lambda: module(*arguments()),
+        load,
+        lambda m: m.run_octree(tree, (), points[:, :3])[0][0],
+        rounds,
+    )
     model = "--model", weights, "--config", config, "--preset", "semantickitti"
     ours = measure(SPARSIGHT, "segment", *model, "--out", folder / "sweep.label", sweep)
     theirs = measure(sys.executable, __file__, "--sweep", sweep, "--only-peer", weights)
@@ -134,6 +161,7 @@ def benchmark(args: argparse.Namespace, folder: Path) -> None:
         ("HRNet", ocnn.models.HRNet(4, 40), 6),
     ):
         race_classifier(f"{name}, the shapes at depth {depth}", module, shapes, depth, folder, args.rounds)
+    race_training(shapes, 6, args.rounds)
     race_unet(args.sweep, folder, min(args.rounds, 2))
 
 

@@ -9,8 +9,8 @@ for group in "$@"; do
     build) needed="$needed gcc libc6-dev cmake pkg-config libjansson-dev libyaml-dev libzip-dev liblzf-dev
         libzstd-dev liblz4-dev libdeflate-dev libsqlite3-dev libprotobuf-c-dev protobuf-c-compiler libcairo2-dev
         fonts-dejavu-core" ;;
-    test) needed="$needed libcmocka-dev python3 python3-venv chromium" ;;
-    bench) needed="$needed python3 python3-venv time libegl1 libgl1 libusb-1.0-0" ;;
+    test) needed="$needed libcmocka-dev python3 python3-dev python3-venv chromium" ;;
+    bench) needed="$needed python3 python3-dev python3-venv time libegl1 libgl1 libusb-1.0-0" ;;
     lint) needed="$needed clang-format clang-tidy libomp-dev" ;;
     arm) needed="$needed gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" ;;
     *) echo "packages.sh: unknown group $group" >&2 && exit 2 ;;

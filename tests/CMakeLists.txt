@@ -1,5 +1,5 @@
 # runtime/ is cmocka and needs only the runtime, so it also runs cross-built. command/ drives the built command.
-# ocnn/ compares the library and the command with that package.
+# python/ tests the package, and ocnn/ whatever needs PyTorch.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 sparsight_sources(support support)
@@ -24,15 +24,18 @@ if(NOT SPARSIGHT_RUNTIME_ONLY)
     add_test(NAME command COMMAND ${SPARSIGHT_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/command)
     set_tests_properties(command PROPERTIES ENVIRONMENT "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}")
 
-    set(SPARSIGHT_OCNN_PYTHON python3 CACHE FILEPATH "A Python with ocnn, pytest and PyYAML installed")
-    add_test(NAME ocnn COMMAND ${SPARSIGHT_OCNN_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/ocnn)
-    set(environment "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}")
+    set(environment "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}" "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+    set(SPARSIGHT_OCNN_PYTHON python3 CACHE FILEPATH "A Python with what scripts/ocnn.sh installs")
+    set(pytest -m pytest -q -p no:cacheprovider)
     if(SPARSIGHT_SANITIZE)
         # Python loads the library, so ASan must come before it, and C++'s runtime with ASan. That one goes by its name,
         # so that Python finds its own, which PyTorch needs.
         execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan
                         OUTPUT_STRIP_TRAILING_WHITESPACE)
         list(APPEND environment "LD_PRELOAD=${asan} libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0)
+        list(APPEND pytest -k "not test_training and not test_ray") # they add no C, and take minutes under ASan
     endif()
-    set_tests_properties(ocnn PROPERTIES ENVIRONMENT "${environment}")
+    add_test(NAME python COMMAND ${SPARSIGHT_PYTHON} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/python)
+    add_test(NAME ocnn COMMAND ${SPARSIGHT_OCNN_PYTHON} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/ocnn)
+    set_tests_properties(python ocnn PROPERTIES ENVIRONMENT "${environment}")
 endif()

@@ -20,6 +20,8 @@ SPS_API sps_status sps_model_define(const char *description, const sps_named_ten
                                     sps_model **model, sps_error *err);
 SPS_API sps_status sps_model_save(const sps_model *model, const char *path, sps_error *err);
 SPS_API void sps_model_free(sps_model *model);
+/* Gives that JSON text, for the caller to free. */
+SPS_API sps_status sps_model_description(const sps_model *model, char **json, sps_error *err);
 /* A line that its users should see, such as its licence; or NULL. */
 SPS_API const char *sps_model_notice(const sps_model *model);
 
@@ -50,6 +52,11 @@ SPS_API const char *sps_plan_class(const sps_plan *plan, int index);
 /* `threads` = 0 takes all cores. The plan must outlive the runner. */
 SPS_API sps_status sps_runner_create(const sps_plan *plan, int threads, sps_runner **runner, sps_error *err);
 SPS_API void sps_runner_free(sps_runner *runner);
+
+typedef struct {
+    int count;
+    sps_tensor tensors[16]; /* strided float32 views, valid until the runner's next run */
+} sps_graph_outputs;
 
 typedef struct {
     const char *name, *op;

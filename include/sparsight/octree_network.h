@@ -17,9 +17,12 @@ typedef struct {
 } sps_octree_feed;
 
 /* `feed` may be NULL. The output is a float32 view with gaps between its rows, valid until the runner's next run. This
- * allocates nothing once the runner has had an input as large. */
+ * allocates nothing once the runner has had an input as large, unless the graph grows a tree. */
 SPS_API sps_status sps_octree_run(sps_runner *runner, const sps_octree *tree, const sps_octree_feed *feed,
                                   sps_tensor *output, sps_error *err);
+/* After a run, and until the next: all outputs of a graph that has several, and the tree that it grew, or NULL. */
+SPS_API sps_graph_outputs sps_octree_outputs(const sps_runner *runner);
+SPS_API const sps_octree *sps_grown_octree(const sps_runner *runner);
 
 typedef struct {
     sps_nodes nodes;

@@ -21,11 +21,6 @@ SPS_API sps_status sps_anchor_mask(const sps_tensor *occupied, const sps_tensor 
 SPS_API sps_status sps_channel_shuffle(const sps_tensor *to, const sps_tensor *from, int groups, int threads,
                                        sps_error *err);
 
-typedef struct {
-    int count;
-    sps_tensor tensors[8]; /* strided float32 views, valid until the runner's next run */
-} sps_graph_outputs;
-
 /* Runs an ONNX graph that was imported without a preset or config. Inputs and outputs are in the graph's order. Inputs
  * may have any type and strides. */
 SPS_API sps_status sps_graph_run(sps_runner *runner, const sps_tensor *inputs, int input_count,

@@ -21,6 +21,7 @@ typedef enum {
     SPS_UNSUPPORTED, /* valid, but not implemented or past a stated limit */
     SPS_IO_ERROR,
     SPS_NO_MEMORY,
+    SPS_WRONG_TYPE, /* such as floats where indices are needed */
 } sps_status;
 
 /* Filled on failure with the place, what was found and what was expected. May be passed as NULL. */

@@ -20,18 +20,23 @@ void *sps_grow(void *items, size_t *capacity, size_t needed, size_t size) {
     return grown;
 }
 
-void *sps_arena_reserve(sps_arena *arena, size_t count, size_t size) {
+void *sps_allocate(size_t count, size_t size) {
     size_t bytes = 0;
-    if (__builtin_mul_overflow(count, size, &bytes) ||
-        SPS_GROW(arena->blocks, arena->capacity, arena->count + 1, NULL) != SPS_OK)
-        return NULL;
     void *block = NULL;
-    if (posix_memalign(&block, bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, SPS_MAX(bytes, 1)) != 0)
+    if (__builtin_mul_overflow(count, size, &bytes) ||
+        posix_memalign(&block, bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, SPS_MAX(bytes, 1)) != 0)
         return NULL;
     /* Weights and activations are swept every frame, and small pages would miss the TLB. Only a hint. */
     if (bytes >= HUGE_PAGE)
         madvise(block, bytes, MADV_HUGEPAGE);
-    arena->blocks[arena->count++] = block;
+    return block;
+}
+
+void *sps_arena_reserve(sps_arena *arena, size_t count, size_t size) {
+    void *block =
+        SPS_GROW(arena->blocks, arena->capacity, arena->count + 1, NULL) == SPS_OK ? sps_allocate(count, size) : NULL;
+    if (block)
+        arena->blocks[arena->count++] = block;
     return block;
 }
 

@@ -11,7 +11,9 @@ typedef struct {
     size_t count, capacity;
 } sps_arena;
 
-/* Aligned to a cache line and not initialised: pages that are never written cost nothing. NULL when out of memory. */
+/* Aligned to a cache line and not initialised: pages that are never written cost nothing. NULL when out of memory.
+ * The first gives a block for free(). */
+void *sps_allocate(size_t count, size_t size);
 void *sps_arena_reserve(sps_arena *arena, size_t count, size_t size);
 void *sps_arena_zeros(sps_arena *arena, size_t count, size_t size);
 char *sps_arena_format(sps_arena *arena, const char *format, ...) SPS_PRINTF(2);

@@ -6,6 +6,11 @@
 
 enum { NARROWEST_DIGIT = 4, WIDEST_DIGIT = 11 };
 
+sps_status sps_sorted_create(sps_arena *arena, int64_t count, sps_sorted *sorted, sps_error *err) {
+    SPS_TRY(SPS_RESERVE(arena, sorted->keys, count, err));
+    return SPS_RESERVE(arena, sorted->order, count, err);
+}
+
 static void sort_by_digit(sps_sorted from, sps_sorted to, int count, int shift, int width) {
     int next[1 << WIDEST_DIGIT];
     const uint64_t mask = (UINT64_C(1) << width) - 1;

@@ -33,7 +33,7 @@ static void cut(const polygon *from, int axis, double sign, double limit, polygo
 }
 
 double sps_footprint_overlap(const sps_footprint *a, const sps_footprint *b) {
-    if (!sps_footprints_near(a, b))
+    if (!sps_footprints_near(a, b) || a->half_length * a->half_width == 0 || b->half_length * b->half_width == 0)
         return 0;
     const double dx = b->x - a->x, dy = b->y - a->y;
     /* In a's own frame its sides are bounds on one coordinate each. */

@@ -1,25 +1,20 @@
 /* Normals from the spread of each point's neighbours. */
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/parallel.h"
-#include "geometry/point_index.h"
+#include "geometry/queries.h"
 #include "geometry/vector.h"
-
-enum { BLOCK = 256 };
 
 typedef struct {
     const sps_point_index *index;
-    int k;
     float *normals, *reaches;
 } normal_job;
 
 /* Scaled to a trace of 1, or all zero. */
-static void covariance(const sps_point_index *index, const float *origin, const sps_neighbor *found, int count,
+static void covariance(const sps_point_index *index, const float *origin, const int32_t *found, int count,
                        double matrix[3][3]) {
     double sums[3] = {0}, products[3][3] = {{0}};
     for (int n = 0; n < count; n++) {
-        const float *point = index->points[found[n].place].xyz;
+        const float *point = index->points[found[n]];
         const double step[3] = {(double)point[0] - origin[0], (double)point[1] - origin[1],
                                 (double)point[2] - origin[2]};
         for (int i = 0; i < 3; i++) {
@@ -67,28 +62,26 @@ static void least_spread(double matrix[3][3], float *normal) {
     }
 }
 
-/* In the tree's order, so that each search finds the last one's nodes in cache. */
-static void estimate_block(void *context, int64_t first, int count, int worker) {
-    (void)worker;
+static void estimate_one(void *context, sps_seeker *seeker, ptrdiff_t row) {
     const normal_job *job = context;
-    sps_neighbor found[SPS_MAX_NEAREST];
-    for (const sps_indexed_point *point = job->index->points + first; count-- > 0; point++) {
-        const int used = sps_find_nearest(job->index, point->xyz, job->k, found);
-        double matrix[3][3];
-        covariance(job->index, point->xyz, found, used, matrix);
-        least_spread(matrix, job->normals + 3 * (ptrdiff_t)point->index);
-        if (job->reaches)
-            job->reaches[point->index] = sqrtf(sps_neighbor_squared(found[used - 1]));
-    }
+    const sps_search *found = &seeker->search;
+    double matrix[3][3];
+    sps_find_nearest(seeker);
+    covariance(job->index, found->query, found->indices, (int)found->count, matrix);
+    least_spread(matrix, job->normals + 3 * row);
+    job->reaches[row] = sqrtf(found->distances[found->count - 1]);
 }
 
-sps_status sps_estimate_normals(const sps_point_index *index, int k, int threads, float *normals, float *reaches,
-                                sps_error *err) {
-    SPS_TRY(sps_resolve_threads(&threads, err));
-    SPS_TRY(sps_check_nearest(k, 3, err));
-    normal_job job = {index, k};
-    job.normals = normals;
-    job.reaches = reaches;
-    sps_parallel_blocks(threads, index->count, BLOCK, BLOCK, estimate_block, &job);
-    return SPS_OK;
+static sps_status estimate(sps_call *call, const sps_point_index *index, int k) {
+    normal_job job = {index};
+    sps_queries queries;
+    SPS_TRY(sps_check_nearest(k, 3, call->err));
+    SPS_TRY(sps_take_queries(call, index, NULL, &queries));
+    SPS_TRY(sps_give(call, SPS_F32, SPS_SHAPE(index->count, 3), &job.normals));
+    SPS_TRY(sps_give(call, SPS_F32, SPS_SHAPE(index->count), &job.reaches));
+    return sps_for_each_query(call, &queries, (sps_search){.keep = k}, estimate_one, &job);
+}
+
+sps_status sps_estimate_normals(const sps_point_index *index, int k, int threads, sps_arrays *results, sps_error *err) {
+    SPS_CALL(threads, results, err, estimate(call, index, k));
 }

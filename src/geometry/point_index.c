@@ -1,24 +1,23 @@
 #include "geometry/point_index.h"
 
-#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/parallel.h"
-#include "geometry/vector.h"
+#include "kernels/dispatch.h"
 
-enum { LEAF = 24, POINTS_PER_TEAM = 4096, QUERY_BLOCK = 256 };
+enum { CHUNK = 4 * SPS_FAN * SPS_LEAF, SAMPLED = 32 };
 
-static int first_point(const sps_point_index *index, int node, int level_size) {
-    return (int)((int64_t)index->count * (node - level_size) / level_size);
-}
+typedef struct {
+    float xyz[3];
+    int32_t index;
+} item;
 
 /* Moves the points below `pivot`, or not above it, to the front, without a branch. Gives their count. */
-static int partition(sps_indexed_point *points, int count, int axis, float pivot, bool with_equal) {
+static int partition(item *points, int count, int axis, float pivot, bool with_equal) {
     int front = 0;
     for (int i = 0; i < count; i++) {
-        const sps_indexed_point point = points[i];
+        const item point = points[i];
         points[i] = points[front];
         points[front] = point;
         front += with_equal ? point.xyz[axis] <= pivot : point.xyz[axis] < pivot;
@@ -27,7 +26,7 @@ static int partition(sps_indexed_point *points, int count, int axis, float pivot
 }
 
 /* Leaves no point before `middle` that is above one after it. */
-static void split_at(sps_indexed_point *points, int count, int middle, int axis) {
+static void split_at(item *points, int count, int middle, int axis) {
     for (uint32_t random = 1; middle > 0 && middle < count;) {
         float picks[3];
         for (int i = 0; i < 3; i++) {
@@ -46,62 +45,169 @@ static void split_at(sps_indexed_point *points, int count, int middle, int axis)
     }
 }
 
-typedef struct {
-    const sps_point_index *index;
-    int level_size;
-} level_job;
-
-static void split_node(const sps_point_index *index, int node, int level_size) {
-    const int first = first_point(index, node, level_size), count = first_point(index, node + 1, level_size) - first;
-    sps_index_node box = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, INT32_MAX};
-    sps_indexed_point *points = index->points + first;
-    for (int i = 0; i < count; i++) {
+/* Judged by a few of the points, so a far outlier is mostly overlooked. */
+static int widest_axis(const item *points, int count) {
+    float low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
+    for (int i = 0; i < count; i += count / SAMPLED) {
         for (int axis = 0; axis < 3; axis++) {
-            box.low[axis] = SPS_MIN(box.low[axis], points[i].xyz[axis]);
-            box.high[axis] = SPS_MAX(box.high[axis], points[i].xyz[axis]);
+            low[axis] = SPS_MIN(low[axis], points[i].xyz[axis]);
+            high[axis] = SPS_MAX(high[axis], points[i].xyz[axis]);
         }
-        box.first_index = SPS_MIN(box.first_index, points[i].index);
     }
-    index->nodes[node] = box;
     int widest = 0;
     for (int axis = 1; axis < 3; axis++)
-        widest = box.high[axis] - box.low[axis] > box.high[widest] - box.low[widest] ? axis : widest;
-    if (node < index->leaves)
-        split_at(points, count, first_point(index, 2 * node + 1, 2 * level_size) - first, widest);
+        widest = high[axis] - low[axis] > high[widest] - low[widest] ? axis : widest;
+    return widest;
 }
 
-static void split_block(void *context, int64_t first, int count, int worker) {
-    (void)worker;
-    const level_job *job = context;
-    for (int node = (int)first; node < first + count; node++)
-        split_node(job->index, job->level_size + node, job->level_size);
+/* Every cut is at a power of two, so that all leaves are full and each node's are neighbours. */
+static void halve(item *points, int count, int span) {
+    if (count > span / 2)
+        split_at(points, count, span / 2, widest_axis(points, count));
 }
 
-static sps_status build(sps_point_index *index, const float *points, int threads, sps_error *err) {
-    for (index->leaves = 1; index->count / index->leaves > LEAF;)
-        index->leaves *= 2;
-    SPS_TRY(SPS_RESERVE(&index->arena, index->points, index->count, err));
-    SPS_TRY(SPS_RESERVE(&index->arena, index->nodes, 2 * index->leaves, err));
-    for (int i = 0; i < index->count; i++, points += 3) {
-        if (!isfinite(points[0]) || !isfinite(points[1]) || !isfinite(points[2]))
-            return sps_invalid(err, "point %d is not finite", i);
-        index->points[i] = (sps_indexed_point){{points[0], points[1], points[2]}, i};
+static void set_bounds(sps_fan *fan, int child, const float *const low[3], const float *const high[3],
+                       const int32_t *indices, int count) {
+    for (int axis = 0; axis < 3; axis++) {
+        float least = INFINITY, most = count > 0 ? -INFINITY : INFINITY;
+        for (int i = 0; i < count; i++) {
+            least = SPS_MIN(low[axis][i], least);
+            most = SPS_MAX(high[axis][i], most);
+        }
+        fan->low[axis][child] = least;
+        fan->high[axis][child] = most;
     }
-    for (int size = 1; size <= index->leaves; size *= 2)
-        sps_parallel_blocks(index->count < POINTS_PER_TEAM ? 1 : threads, size, 1, size, split_block,
-                            &(level_job){index, size});
+    int32_t lowest = INT32_MAX;
+    for (int i = 0; i < count; i++)
+        lowest = SPS_MIN(indices[i], lowest);
+    fan->lowest[child] = lowest;
+}
+
+static void fill_leaf(const sps_point_tree *tree, int number, const item *points, int count) {
+    sps_leaf *leaf = &tree->leaves[number];
+    for (int i = 0; i < SPS_LEAF; i++) {
+        const item point = points[SPS_MIN(i, count - 1)];
+        for (int axis = 0; axis < 3; axis++)
+            leaf->xyz[axis][i] = point.xyz[axis];
+        leaf->index[i] = point.index;
+    }
+    const float *const xyz[] = {leaf->xyz[0], leaf->xyz[1], leaf->xyz[2]};
+    set_bounds(&tree->levels[0][number / SPS_FAN], number % SPS_FAN, xyz, xyz, leaf->index, SPS_LEAF);
+}
+
+typedef struct {
+    const sps_point_tree *tree;
+    item *points;
+    int span;
+} tree_job;
+
+static void halve_span(void *context, int64_t number, int worker) {
+    (void)worker;
+    const tree_job *job = context;
+    const int first = (int)number * job->span;
+    halve(job->points + first, SPS_MIN(job->tree->count - first, job->span), job->span);
+}
+
+static void finish_chunk(void *context, int64_t chunk, int worker) {
+    (void)worker;
+    const tree_job *job = context;
+    const int begin = (int)chunk * CHUNK, end = SPS_MIN(job->tree->count, begin + CHUNK);
+    for (int span = CHUNK; span > SPS_LEAF; span /= 2)
+        for (int first = begin; first < end; first += span)
+            halve(job->points + first, SPS_MIN(end - first, span), span);
+    for (int first = begin; first < end; first += SPS_LEAF)
+        fill_leaf(job->tree, first / SPS_LEAF, job->points + first, SPS_MIN(end - first, SPS_LEAF));
+}
+
+int sps_tree_nodes(int count, int level) {
+    return (int)SPS_CEIL_DIV(count, (int64_t)SPS_LEAF << 4 * (level + 1));
+}
+
+static void fill_fans(const sps_point_tree *tree, int level) {
+    const int children = sps_tree_nodes(tree->count, level - 1);
+    for (int child = level ? 0 : children; child < SPS_ROUND_UP(children, SPS_FAN); child++) {
+        const sps_fan *own = &tree->levels[SPS_MAX(level - 1, 0)][child < children ? child : 0];
+        set_bounds(&tree->levels[level][child / SPS_FAN], child % SPS_FAN,
+                   (const float *const[]){own->low[0], own->low[1], own->low[2]},
+                   (const float *const[]){own->high[0], own->high[1], own->high[2]}, own->lowest,
+                   child < children ? SPS_MIN(sps_tree_nodes(tree->count, level - 2) - child * SPS_FAN, SPS_FAN) : 0);
+    }
+}
+
+typedef struct {
+    const sps_point_index *index;
+    item *items;
+    int threads; /* for each tree */
+} forest_job;
+
+static void build_tree(void *context, int64_t sample, int worker) {
+    (void)worker;
+    const forest_job *forest = context;
+    const int first = (int)forest->index->samples.at[sample];
+    tree_job job = {&forest->index->trees[sample], forest->items + first, CHUNK};
+    for (int i = 0; i < job.tree->count; i++) {
+        memcpy(job.points[i].xyz, forest->index->points[first + i], sizeof job.points[i].xyz);
+        job.points[i].index = first + i;
+    }
+    while (job.span < job.tree->count)
+        job.span *= 2;
+    for (; job.span > CHUNK; job.span /= 2)
+        sps_parallel_for(forest->threads, SPS_CEIL_DIV(job.tree->count, job.span), halve_span, &job);
+    sps_parallel_for(forest->threads, SPS_CEIL_DIV(job.tree->count, CHUNK), finish_chunk, &job);
+    for (int level = 0; level < job.tree->height; level++)
+        fill_fans(job.tree, level);
+}
+
+/* Without memory yet, it only counts what is needed. */
+static void lay_out(const sps_point_index *index, sps_leaf *leaves, sps_fan *fans, int64_t *leaf_count,
+                    int64_t *fan_count) {
+    *leaf_count = *fan_count = 0;
+    for (int sample = 0; sample < index->samples.count; sample++) {
+        sps_point_tree *tree = &index->trees[sample];
+        *tree = (sps_point_tree){leaves ? leaves + *leaf_count : NULL,
+                                 .count = (int)(index->samples.at[sample + 1] - index->samples.at[sample])};
+        *leaf_count += sps_tree_nodes(tree->count, -1);
+        for (int nodes = 2; nodes > 1; tree->height++) {
+            nodes = sps_tree_nodes(tree->count, tree->height);
+            tree->levels[tree->height] = fans ? fans + *fan_count : NULL;
+            *fan_count += nodes;
+        }
+    }
+}
+
+static sps_status build(sps_point_index *index, const float *points, sps_splits samples, int threads, sps_error *err) {
+    const sps_isa *isa = NULL;
+    sps_leaf *leaves = NULL;
+    sps_fan *fans = NULL;
+    int64_t *splits = NULL, leaf_count = 0, fan_count = 0, largest = 0;
+    index->count = (int)samples.at[samples.count];
+    SPS_TRY(sps_isa_choose(NULL, &isa, err));
+    SPS_TRY(SPS_RESERVE(&index->arena, index->points, index->count, err));
+    SPS_TRY(SPS_RESERVE(&index->arena, index->trees, samples.count, err));
+    SPS_TRY(SPS_RESERVE(&index->arena, splits, samples.count + 1, err));
+    index->kernels = isa->floats;
+    index->samples =
+        (sps_splits){memcpy(splits, samples.at, ((size_t)samples.count + 1) * sizeof *splits), samples.count};
+    memcpy(index->points, points, (size_t)index->count * sizeof *index->points);
+    lay_out(index, NULL, NULL, &leaf_count, &fan_count);
+    SPS_TRY(SPS_RESERVE(&index->arena, leaves, leaf_count, err));
+    SPS_TRY(SPS_RESERVE(&index->arena, fans, fan_count, err));
+    lay_out(index, leaves, fans, &leaf_count, &fan_count);
+
+    for (int sample = 0; sample < samples.count; sample++)
+        largest = SPS_MAX(index->trees[sample].count, largest);
+    const bool by_sample = largest * threads <= index->count && index->count > CHUNK;
+    forest_job job = {index, sps_allocate((size_t)index->count, sizeof(item)), by_sample ? 1 : threads};
+    SPS_TRY(SPS_ALLOCATED(job.items, err));
+    sps_parallel_for(by_sample ? threads : 1, samples.count, build_tree, &job);
+    free(job.items);
     return SPS_OK;
 }
 
-sps_status sps_point_index_create(const float *points, int64_t count, int threads, sps_point_index **index,
-                                  sps_error *err) {
-    *index = NULL;
-    SPS_TRY(sps_resolve_threads(&threads, err));
-    if (count < 0 || count > INT32_MAX)
-        return sps_invalid(err, "got %" PRId64 " points, expected 0 to %d", count, INT32_MAX);
+sps_status sps_point_index_build(const float *points, sps_splits samples, int threads, sps_point_index **index,
+                                 sps_error *err) {
     SPS_TRY(SPS_ALLOCATED(*index = calloc(1, sizeof **index), err));
-    (*index)->count = (int)count;
-    const sps_status status = build(*index, points, threads, err);
+    const sps_status status = build(*index, points, samples, threads, err);
     if (status != SPS_OK) {
         sps_point_index_free(*index);
         *index = NULL;
@@ -109,115 +215,22 @@ sps_status sps_point_index_create(const float *points, int64_t count, int thread
     return status;
 }
 
+static sps_status create(sps_call *call, const sps_ragged *points, sps_point_index **index) {
+    const float *xyz = NULL;
+    sps_splits samples;
+    SPS_TRY(sps_take_coordinates(call, "points", &points->values, "points, 3", &xyz));
+    SPS_TRY(sps_require_finite(call, "points", xyz, points->values.shape.dims[0], 3));
+    SPS_TRY(sps_take_splits(call, "splits", points, "samples + 1", &samples));
+    return sps_point_index_build(xyz, samples, call->threads, index, call->err);
+}
+
+sps_status sps_point_index_create(const sps_ragged *points, int threads, sps_point_index **index, sps_error *err) {
+    *index = NULL;
+    SPS_CALL(threads, NULL, err, create(call, points, index));
+}
+
 void sps_point_index_free(sps_point_index *index) {
     if (index)
         sps_arena_free(&index->arena);
     free(index);
-}
-
-static uint64_t rank_of(float squared, int32_t index) {
-    uint32_t bits = 0;
-    memcpy(&bits, &squared, sizeof bits);
-    return (uint64_t)bits << 32 | (uint32_t)index;
-}
-
-float sps_neighbor_squared(sps_neighbor neighbor) {
-    float squared = 0;
-    memcpy(&squared, &(uint32_t){(uint32_t)(neighbor.rank >> 32)}, sizeof squared);
-    return squared;
-}
-
-/* No point of the node ranks lower. */
-static uint64_t node_rank(const sps_index_node *node, const float *query) {
-    float nearest[3];
-    for (int axis = 0; axis < 3; axis++) {
-        const float above_low = SPS_MAX(query[axis], node->low[axis]);
-        nearest[axis] = SPS_MIN(above_low, node->high[axis]);
-    }
-    return rank_of(sps_squared_distance(nearest, query), node->first_index);
-}
-
-static int search_leaf(const sps_point_index *index, int node, const float *query, int k, sps_neighbor *found,
-                       int count) {
-    sps_neighbor near[LEAF + 2], *end = near;
-    const uint64_t bound = count == k ? found[k - 1].rank : UINT64_MAX;
-    for (int place = first_point(index, node, index->leaves), last = first_point(index, node + 1, index->leaves);
-         place < last; place++) {
-        const sps_indexed_point *point = &index->points[place];
-        *end = (sps_neighbor){rank_of(sps_squared_distance(point->xyz, query), point->index), place};
-        end = end->rank < bound ? end + 1 : end;
-    }
-    for (const sps_neighbor *next = near; next < end; next++) {
-        if (count == k && next->rank > found[k - 1].rank)
-            continue;
-        int at = count < k ? count++ : k - 1;
-        for (; at > 0 && found[at - 1].rank > next->rank; at--)
-            found[at] = found[at - 1];
-        found[at] = *next;
-    }
-    return count;
-}
-
-int sps_find_nearest(const sps_point_index *index, const float *query, int k, sps_neighbor *found) {
-    struct {
-        uint64_t rank;
-        int node;
-    } waiting[32] = {{0, 1}};
-    int count = 0;
-    for (int depth = 1; depth > 0;) {
-        int node = waiting[--depth].node;
-        const uint64_t bound = count == k ? found[k - 1].rank : UINT64_MAX;
-        uint64_t rank = waiting[depth].rank;
-        while (rank < bound && node < index->leaves) {
-            const sps_index_node *children = &index->nodes[2 * (ptrdiff_t)node];
-            const uint64_t left = node_rank(children, query), right = node_rank(children + 1, query);
-            rank = SPS_MIN(left, right);
-            node = 2 * node + (right < left);
-            waiting[depth].rank = SPS_MAX(left, right);
-            waiting[depth++].node = node ^ 1;
-        }
-        if (rank < bound)
-            count = search_leaf(index, node, query, k, found, count);
-    }
-    return count;
-}
-
-sps_status sps_check_nearest(int k, int fewest, sps_error *err) {
-    return k >= fewest && k <= SPS_MAX_NEAREST
-               ? SPS_OK
-               : sps_invalid(err, "k: got %d, expected %d to %d", k, fewest, SPS_MAX_NEAREST);
-}
-
-typedef struct {
-    const sps_point_index *index;
-    const float *queries;
-    int k;
-    int32_t *indices;
-    float *squared;
-} knn_job;
-
-static void search_block(void *context, int64_t first, int count, int worker) {
-    (void)worker;
-    const knn_job *job = context;
-    sps_neighbor found[SPS_MAX_NEAREST] = {0};
-    for (int64_t row = first; row < first + count; row++) {
-        const float *query = job->queries + 3 * row;
-        const bool is_finite = isfinite(query[0]) && isfinite(query[1]) && isfinite(query[2]);
-        const int used = is_finite ? sps_find_nearest(job->index, query, job->k, found) : 0;
-        for (int i = 0; i < job->k; i++) {
-            job->indices[row * job->k + i] = i < used ? (int32_t)(found[i].rank & INT32_MAX) : -1;
-            job->squared[row * job->k + i] = i < used ? sps_neighbor_squared(found[i]) : INFINITY;
-        }
-    }
-}
-
-sps_status sps_knn_search(const sps_point_index *index, const float *queries, int64_t count, int k, int threads,
-                          int32_t *indices, float *squared, sps_error *err) {
-    SPS_TRY(sps_resolve_threads(&threads, err));
-    SPS_TRY(sps_check_nearest(k, 1, err));
-    knn_job job = {index, queries, k};
-    job.indices = indices;
-    job.squared = squared;
-    sps_parallel_blocks(threads, SPS_MAX(count, 0), QUERY_BLOCK, QUERY_BLOCK, search_block, &job);
-    return SPS_OK;
 }

@@ -1,35 +1,24 @@
-/* A balanced k-d tree. Node n has the children 2n and 2n + 1, and each takes half of its points. */
+/* For each sample of a batch, a k-d tree of which every fourth level is kept. */
 #ifndef SPS_GEOMETRY_POINT_INDEX_H
 #define SPS_GEOMETRY_POINT_INDEX_H
 
-#include "base/arena.h"
+#include "kernels/kernels.h"
 #include "sparsight/search.h"
-
-typedef struct {
-    float xyz[3];
-    int32_t index;
-} sps_indexed_point;
-
-typedef struct {
-    float low[3], high[3];
-    int32_t first_index; /* the lowest, so that a search among equal distances can end early */
-} sps_index_node;
+#include "tensor/call.h"
 
 struct sps_point_index {
     sps_arena arena;
-    int count, leaves;         /* the leaves are the nodes from that number on */
-    sps_indexed_point *points; /* in the tree's order */
-    sps_index_node *nodes;
+    const sps_kernels *kernels;
+    float (*points)[3]; /* in the caller's order */
+    int count;
+    sps_splits samples;
+    sps_point_tree *trees;
 };
 
-typedef struct {
-    uint64_t rank; /* the squared distance's bits above the point's index, which sorts by both */
-    int32_t place; /* in the tree's order */
-} sps_neighbor;
-
-/* Gives how many were found, nearest first. */
-int sps_find_nearest(const sps_point_index *index, const float *query, int k, sps_neighbor *found);
-float sps_neighbor_squared(sps_neighbor neighbor);
-sps_status sps_check_nearest(int k, int fewest, sps_error *err);
+/* Of finite points. */
+sps_status sps_point_index_build(const float *points, sps_splits samples, int threads, sps_point_index **index,
+                                 sps_error *err);
+/* The number of nodes on a level of a tree of `count` points; level -1 is the leaves. */
+int sps_tree_nodes(int count, int level);
 
 #endif

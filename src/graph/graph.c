@@ -20,6 +20,26 @@ static sps_status find_inputs(const sps_graph *graph, sps_node *node, const json
     return SPS_OK;
 }
 
+/* A node may use a level of the growing tree only if it depends on the splits that shape that level. Then its rows are
+ * the same in whatever order the others run. */
+static sps_status follow_growth(sps_node *node, sps_error *err) {
+    sps_value_type *type = &node->type;
+    bool reads_given = false;
+    for (int i = 0; i < node->input_count && sps_is_matrix(type->kind); i++) {
+        const sps_value_type in = node->inputs[i]->type;
+        type->is_grown |= in.is_grown;
+        type->split_levels = SPS_MAX(type->split_levels, in.split_levels);
+        reads_given |= !in.is_grown && in.kind == SPS_VALUE_NODES && (node->op != &sps_op_octree_align || i > 0);
+    }
+    if (type->is_grown && reads_given)
+        return sps_invalid(err, "joins rows of the given tree and of the growing one; octree_align moves them over");
+    if (type->is_grown && type->kind == SPS_VALUE_NODES &&
+        type->nodes.depth + type->nodes.occupied > type->split_levels)
+        return sps_invalid(err, "uses depth %d of the growing tree before an octree_split shapes it",
+                           type->nodes.depth);
+    return SPS_OK;
+}
+
 static sps_status parse_node(const sps_graph *graph, sps_node *node, const json_t *description,
                              const sps_weights *weights, sps_error *err) {
     const char *op = NULL;
@@ -42,6 +62,7 @@ static sps_status parse_node(const sps_graph *graph, sps_node *node, const json_
     node->params = sps_arena_zeros(graph->arena, 1, node->op->params_size);
     SPS_TRY(SPS_ALLOCATED(node->params, err));
     SPS_TRY(node->op->validate(node, &source, err));
+    SPS_TRY(follow_growth(node, err));
     const json_t *calibration = json_object_get(description, "calibration");
     if (!(node->op->traits & SPS_LINEAR))
         return calibration ? sps_invalid(err, "%s takes no calibration", op) : SPS_OK;

@@ -61,6 +61,10 @@ sps_task sps_model_task(const sps_model *model) {
     return model->task;
 }
 
+sps_status sps_model_description(const sps_model *model, char **json, sps_error *err) {
+    return SPS_ALLOCATED(*json = json_dumps(model->description, JSON_COMPACT), err);
+}
+
 const char *sps_model_notice(const sps_model *model) {
     return json_string_value(json_object_get(model->description, "notice"));
 }

@@ -53,6 +53,7 @@ static sps_status prepare(sps_runner *runner, int threads, sps_error *err) {
 
     SPS_TRY(sps_resolve_threads(&threads, err));
     SPS_TRY(sps_workspace_create(&runner->run, plan->steps, count, plan->isa->floats, threads, arena, err));
+    runner->run.growth = &runner->growth;
     SPS_TRY(SPS_NEW(arena, runner->values, count, err));
     SPS_TRY(SPS_NEW(arena, runner->ms, count, err));
     SPS_TRY(SPS_NEW(arena, runner->boxes, sps_graph_output(&plan->graph)->type.max_items, err));
@@ -88,6 +89,7 @@ void sps_runner_free(sps_runner *runner) {
     for (int buffer = 0; runner->buffers && buffer < runner->plan->memory.buffer_count; buffer++)
         sps_arena_free(&runner->buffers[buffer].arena);
     sps_arena_free(&runner->row_scratch.arena);
+    sps_octree_free(runner->growth.tree);
     sps_arena_free(&runner->results);
     sps_arena_free(&runner->arena);
     free(runner);
@@ -115,8 +117,13 @@ static sps_status find_rows(const sps_runner *runner, const sps_node *node, sps_
     return SPS_OK;
 }
 
+static void choose_tree(sps_runner *runner, const sps_node *node) {
+    runner->run.tree = node->type.is_grown && runner->growth.tree ? runner->growth.tree : runner->run.given_tree;
+}
+
 static sps_status prepare_output(sps_runner *runner, const sps_step *step, sps_value *out, sps_error *err) {
     const sps_node *node = step->node;
+    choose_tree(runner, node);
     if (sps_is_matrix(node->type.kind)) {
         const int depth = sps_octree_describe(runner->run.tree)->depth;
         if (node->type.nodes.depth > depth)
@@ -127,6 +134,7 @@ static sps_status prepare_output(sps_runner *runner, const sps_step *step, sps_v
         SPS_TRY(reserve_row_scratch(runner, step, sps_row_total(&runner->values[node->inputs[0]->index]), err));
     if (step->implementation->accept)
         SPS_TRY(step->implementation->accept(step, &runner->run, out, err));
+    choose_tree(runner, node);
     if (node->type.kind == SPS_VALUE_GRID)
         sps_find_sites(runner, node);
     else if (node->type.layout && node->type.layout != node)
@@ -137,16 +145,19 @@ static sps_status prepare_output(sps_runner *runner, const sps_step *step, sps_v
 sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, void *context, sps_error *err) {
     if (observer && !runner->plan->keeps_stages)
         return sps_invalid(err, "an observer needs a plan that was created with keep_stages");
+    sps_octree_free(runner->growth.tree);
+    runner->growth = (sps_growth){0};
     for (int index = 0; index < runner->plan->graph.count; index++) {
         const double start = sps_now_ms();
         const sps_step *step = &runner->plan->steps[index];
         const sps_node *node = step->node;
         sps_value *out = &runner->values[index];
-        const sps_value *inputs[SPS_MAX_INPUTS] = {0};
-        for (int i = 0; i < node->input_count; i++)
-            inputs[i] = &runner->values[node->inputs[i]->index];
+        const sps_value **inputs = runner->run.step_inputs;
+        for (int i = 0; i < SPS_MAX_INPUTS; i++)
+            inputs[i] = i < node->input_count ? &runner->values[node->inputs[i]->index] : NULL;
         SPS_TRY(sps_within(node->name, prepare_output(runner, step, out, err), err));
-        step->implementation->run(step, inputs, out, &runner->run);
+        if (step->implementation->run)
+            step->implementation->run(step, inputs, out, &runner->run);
         if (node == runner->mask)
             sps_find_needed_cells(runner);
         runner->ms[index] = sps_now_ms() - start;

@@ -18,6 +18,7 @@ struct sps_runner {
     sps_arena arena;
     const sps_plan *plan;
     sps_run run;
+    sps_growth growth;
     sps_value *values; /* by node index */
     sps_row_buffer *buffers, row_scratch;
     double *ms;

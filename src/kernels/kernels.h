@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include "base/arith.h"
+#include "kernels/search.h"
 
 enum { SPS_ROW_ALIGN = 16 };
 
@@ -105,6 +106,16 @@ typedef struct {
     bool (*reaches)(const float *row, int channels, float bound);
     /* In each of `cells` runs of `groups` * `size` elements, moves element k of group g to k * groups + g. */
     void (*interleave)(void *out, const void *in, ptrdiff_t cells, int groups, int size, size_t element);
+
+    /* Adds a row times weights[i] at out + offsets[i], for `count` of those. Here `width` is any multiple of 4. */
+    void (*spread)(const float *row, const float *weights, const int32_t *offsets, int count, float *out, int width);
+    /* sums[k, c] += a[i][k] * b[i][c] for each pair i. The rows of `sums` are `depth`, rounded up to a multiple of 4.
+     */
+    void (*outer_products)(const float *const *a, const float *const *b, int count, int depth, float *sums, int width);
+
+    void (*search)(const sps_point_tree *tree, sps_search *search);
+    /* Takes in one more sample, and gives the index of the point that is then farthest from them all. */
+    int32_t (*cover)(const sps_point_tree *tree, const sps_coverage *coverage, const float *sample);
 } sps_kernels;
 
 static inline ptrdiff_t sps_packed_size(const sps_kernels *kernels, int depth, int width) {

@@ -35,6 +35,12 @@ typedef struct {
 /* Fills a batch with the next points, which may be none; false after the last batch. */
 typedef bool sps_point_reader(void *context, sps_point_batch *batch);
 
+/* The octree that a decoder makes in one run. */
+typedef struct {
+    sps_octree *tree; /* NULL until it is begun */
+    int first_depth, split_levels;
+} sps_growth;
+
 /* What one run of a graph works with. Scratch memory keeps nothing from one step to the next. */
 typedef struct {
     const sps_kernels *kernels;
@@ -50,7 +56,10 @@ typedef struct {
     float min_score; /* NaN for the model's own */
     int64_t pillars, out_of_range, over_capacity;
 
-    const sps_octree *tree;
+    const sps_octree *tree; /* that the step's output is on: the given one, or the growing one */
+    const sps_octree *given_tree;
+    sps_growth *growth;
+    const sps_value *step_inputs[SPS_MAX_INPUTS];
     const sps_tensor *inputs;
     int input_count;
     const sps_tensor *queries; /* or NULL */
@@ -60,10 +69,11 @@ struct sps_implementation {
     const sps_operator *op;
     /* Optional. Sets the step's state and scratch sizes. */
     sps_status (*plan)(sps_step *step, const sps_planner *planner, sps_error *err);
-    /* Cannot fail and allocates nothing. A grid's sites and a matrix's rows are already set; others set their own. */
+    /* Cannot fail and allocates nothing. A grid's sites and a matrix's rows are already set; others set their own.
+     * NULL for a node that only lists others. */
     void (*run)(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *run);
-    /* Optional, before the output gets its rows. Checks what the caller gave, and may withdraw the omission of empty
-     * nodes. */
+    /* Optional, before the output gets its rows. Checks what the caller gave, may withdraw the omission of empty
+     * nodes, and may grow the graph's own tree. */
     sps_status (*accept)(const sps_step *step, const sps_run *run, sps_value *out, sps_error *err);
 };
 

@@ -7,7 +7,7 @@
 #include "ops/weights.h"
 #include "sparsight/octree.h"
 
-enum { SPS_MAX_INPUTS = 8, SPS_MAX_CHANNELS = 4096 };
+enum { SPS_MAX_INPUTS = 16, SPS_MAX_CHANNELS = 4096 };
 
 /* Every operator. Each has a file here or in a folder below, mostly of its name, which defines sps_op_NAME and
  * sps_cpu_NAME. */
@@ -18,10 +18,10 @@ enum { SPS_MAX_INPUTS = 8, SPS_MAX_CHANNELS = 4096 };
     X(anchor_mask) X(select_anchors) X(decode_anchors) X(decode_centers) X(suppress) X(limit_boxes) X(join_boxes) \
     X(batch_norm) X(relu) X(concat) X(add) X(maximum) X(dense) \
     X(grid_input) X(grid_outputs) X(depthwise2d) X(pool2d) X(resize2d) X(pick_channels) X(reduce_lines) \
-    X(repeat_lines) X(subtract) X(multiply) X(divide) X(sigmoid) X(softmax) \
+    X(repeat_lines) X(subtract) X(multiply) X(divide) X(sigmoid) X(softmax) X(tanh) X(gelu) \
     X(octree_features) X(octree_input) X(octree_conv) X(octree_deconv) X(octree_depthwise) X(octree_group_norm) \
     X(octree_max_pool) X(octree_avg_pool) X(octree_unpool) X(octree_global_pool) X(octree_pad) X(octree_depad) \
-    X(octree_voxels) X(octree_interpolate) X(octree_upsample)
+    X(octree_voxels) X(octree_interpolate) X(octree_upsample) X(octree_align) X(octree_split) X(octree_outputs)
 /* clang-format on */
 
 typedef enum {
@@ -50,6 +50,9 @@ typedef struct {
     int height, width, channels;
     int64_t max_rows, max_items;
     sps_nodes nodes;
+    /* Of a matrix on the tree that the graph grows: how many of its levels are split by the time that this is made. */
+    bool is_grown;
+    int split_levels;
     /* Of sparse voxels: the cells along z, and the node whose sites and items (sps_column) say which are there. */
     int depth;
     sps_node *layout;

@@ -6,7 +6,7 @@
 sps_status sps_graph_run(sps_runner *runner, const sps_tensor *inputs, int input_count, sps_graph_outputs *outputs,
                          sps_error *err) {
     const sps_node *last = sps_graph_output(&runner->plan->graph);
-    if (last->type.kind != SPS_VALUE_TENSORS)
+    if (last->op != &sps_op_grid_outputs)
         return sps_invalid(err, "the model reads points or an octree, not tensors");
     runner->run.inputs = inputs;
     runner->run.input_count = input_count;

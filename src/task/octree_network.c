@@ -8,15 +8,30 @@ sps_status sps_octree_run(sps_runner *runner, const sps_octree *tree, const sps_
                           sps_error *err) {
     const sps_octree_feed feed = given ? *given : (sps_octree_feed){0};
     const sps_node *last = sps_graph_output(&runner->plan->graph);
-    if (!sps_is_matrix(last->type.kind))
+    if (!sps_is_matrix(last->type.kind) && last->op != &sps_op_octree_outputs)
         return sps_invalid(err, "the model reads points, not an octree");
-    runner->run.tree = tree;
+    runner->run.given_tree = tree;
     runner->run.inputs = feed.inputs;
     runner->run.input_count = feed.input_count;
     runner->run.queries = feed.queries;
     SPS_TRY(sps_runner_execute(runner, feed.observer, feed.observer_context, err));
-    *output = sps_matrix_view(last, &runner->values[last->index]);
+    *output = sps_octree_outputs(runner).tensors[0];
     return SPS_OK;
+}
+
+sps_graph_outputs sps_octree_outputs(const sps_runner *runner) {
+    const sps_node *last = sps_graph_output(&runner->plan->graph);
+    const bool is_list = last->op == &sps_op_octree_outputs;
+    sps_graph_outputs outputs = {is_list ? last->input_count : sps_is_matrix(last->type.kind)};
+    for (int i = 0; i < outputs.count; i++) {
+        const sps_node *node = is_list ? last->inputs[i] : last;
+        outputs.tensors[i] = sps_matrix_view(node, &runner->values[node->index]);
+    }
+    return outputs;
+}
+
+const sps_octree *sps_grown_octree(const sps_runner *runner) {
+    return runner->growth.tree;
 }
 
 sps_status sps_model_of_operator(const sps_operator_call *call, sps_model **model, sps_error *err) {

@@ -1,4 +1,4 @@
-"""Comparisons with the ocnn package. They run under build/ocnn's Python, and reach the C API as the benchmark does."""
+"""Comparisons with the ocnn package. They run under build/ocnn's Python, with the build's package on its path."""
 
 import sys
 from pathlib import Path

@@ -6,10 +6,10 @@ import numpy as np
 import ocnn
 import ocnn_peer
 import pytest
+import sparsight
 import torch
 import yaml
 from harness import jsonl, read, refused, run
-from library import Network, Octree
 
 models = ocnn.models
 
@@ -71,10 +71,12 @@ def test_a_network_equals_ocnns_in_a_batch_and_alone(tmp_path, samples, name, ne
     ocnn_peer.settle(module, *arguments())
     settings = {"depth": depth, "full_depth": 2, "features": "NDF", "fields": ["a", "b"], "nempty": nempty}
     settings |= {"epsilon": "1e-3", "interp": "linear", "center": "box", "fit": 1, "orient_normal": "none"}
-    network = Network.load(*save(tmp_path, module, settings))
-    got = network.run(Octree.build(samples, depth), (), np.concatenate(queries))
+    network = sparsight.load(*save(tmp_path, module, settings))
+    (got,), _ = network.run_octree(ocnn_peer.build_ours(samples, depth), (), np.concatenate(queries))
     assert_close(got, module(*arguments()))
-    alone = [network.run(Octree.build([sample], depth), (), sample["points"]) for sample in samples]
+    alone = [
+        network.run_octree(ocnn_peer.build_ours([sample], depth), (), sample["points"])[0][0] for sample in samples
+    ]
     np.testing.assert_array_equal(np.concatenate(alone), got)
 
 

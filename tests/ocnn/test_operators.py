@@ -5,7 +5,7 @@ import ocnn.nn as nn
 import ocnn_peer
 import pytest
 import torch
-from library import Network, Octree
+from sparsight import Model
 
 DEPTH = 4
 KERNELS = [[int(side) for side in name] for name in ("333", "222", "311", "131", "113", "331", "313", "133")]
@@ -14,7 +14,7 @@ KERNELS = [[int(side) for side in name] for name in ("333", "222", "311", "131",
 class Bench:
     def __init__(self, samples, occupied):
         self.occupied = occupied
-        self.peer, self.tree = ocnn_peer.build(samples, DEPTH + 2), Octree.build(samples, DEPTH + 2)
+        self.peer, self.tree = ocnn_peer.build(samples, DEPTH + 2), ocnn_peer.build_ours(samples, DEPTH + 2)
 
     def rows(self, channels, depth=DEPTH):
         return torch.randn(self.tree.count(depth, self.occupied), channels)
@@ -24,8 +24,8 @@ class Bench:
         occupied = self.occupied if occupied is None else occupied
         kinds = [(depth, occupied, rows.shape[1]) for depth, rows in zip(depths, inputs, strict=True)]
         arrays = {role: value.detach().numpy() for role, value in (weights or {}).items() if value is not None}
-        network = Network.of_operator(op, settings or {}, kinds, arrays)
-        got = network.run(self.tree, [rows.numpy() for rows in inputs], queries)
+        network = Model.of_operator(op, settings or {}, kinds, arrays)
+        (got,), _ = network.run_octree(self.tree, inputs, queries)
         assert want.abs().max() > 0
         np.testing.assert_allclose(got, want, atol=1e-4, rtol=0)
 

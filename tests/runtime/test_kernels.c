@@ -138,6 +138,29 @@ TEST(window_kernels_equal_their_twins) {
     }
 }
 
+TEST(outer_products_equal_their_twins) {
+    enum { PAIRS = 5, DEPTH = 6, WIDTH = 112, SPREAD = 28 };
+    const sps_kernels *kernels;
+    EACH_ISA(kernels) {
+        const float *a[PAIRS], *b[PAIRS];
+        float *sums = random_floats(8L * WIDTH, 1, 1), *spread = random_floats(2L * SPREAD, 1, 1);
+        for (int i = 0; i < PAIRS; i++) {
+            a[i] = random_floats(DEPTH, -1, 1);
+            b[i] = random_row(WIDTH, 1);
+        }
+        kernels->outer_products(a, b, PAIRS, DEPTH, sums, WIDTH);
+        for (int at = 0; at < DEPTH * WIDTH; at++) {
+            double sum = 1;
+            for (int i = 0; i < PAIRS; i++)
+                sum += a[i][at / WIDTH] * b[i][at % WIDTH];
+            assert_near(sums[at], sum, 1e-5);
+        }
+        kernels->spread(b[0], a[0], (const int32_t[]){SPREAD, 0, SPREAD}, 3, spread, SPREAD);
+        for (int c = 0; c < 2 * SPREAD; c++)
+            assert_near(spread[c], 1 + b[0][c % SPREAD] * (c < SPREAD ? a[0][1] : a[0][0] + a[0][2]), 1e-5);
+    }
+}
+
 TEST(the_cap_limits_the_choice) {
     const sps_isa *isa, *chosen = NULL;
     for (int i = 0; (isa = sps_isa_available(i)); i++) {
@@ -163,6 +186,7 @@ int main(void) {
         CASE(winograd_transforms_make_a_convolution),
         CASE(row_kernels_equal_their_twins),
         CASE(window_kernels_equal_their_twins),
+        CASE(outer_products_equal_their_twins),
         CASE(the_cap_limits_the_choice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,47 +19,86 @@ static int next_nearest(const float *points, int count, const float *query, floa
     return best;
 }
 
-TEST(nearest_neighbours_are_exact_also_among_equal_points) {
+static sps_ragged points_of(float *xyz, int count) {
+    return (sps_ragged){sps_tensor_view(xyz, SPS_F32, SPS_SHAPE(count, 3))};
+}
+
+static void check_nearest(const sps_point_index *index, const float *points, int count) {
     enum { QUERIES = 30, K = 9 };
-    static const int COUNTS[] = {0, 1, 5, 24, 25, 49, 777, 5000};
-    for (int c = 0; c < 2 * SPS_COUNT(COUNTS); c++) {
-        const int count = COUNTS[c / 2];
-        float *points = random_floats(3L * count, -2, 2), *queries = random_floats(3L * QUERIES, -3, 3),
-              squared[QUERIES * K];
-        int32_t indices[QUERIES * K];
-        sps_point_index *index = NULL;
-        for (int i = 0; c % 2 && i < 3 * count; i++)
-            points[i] = roundf(points[i]);
-        assert_ok(sps_point_index_create(points, count, 2, &index, &err));
-        assert_ok(sps_knn_search(index, queries, QUERIES, K, 2, indices, squared, &err));
-        for (int i = 0; i < QUERIES * K; i++) {
-            const float *query = queries + 3L * (i / K);
-            assert_int_equal(indices[i], next_nearest(points, count, query, i % K ? squared[i - 1] : -1,
-                                                      i % K ? indices[i - 1] : -1));
-            assert_true(squared[i] == (indices[i] < 0 ? INFINITY : squared_between(points + 3L * indices[i], query)));
-        }
-        sps_point_index_free(index);
+    float *queries = random_floats(3L * QUERIES, -3, 3);
+    const sps_ragged given = points_of(queries, QUERIES);
+    sps_arrays found;
+    assert_ok(sps_knn_search(index, &given, K, NULL, &found, &err));
+    const int32_t *indices = found.tensors[0].data;
+    const float *squared = found.tensors[1].data;
+    for (int i = 0; i < QUERIES * K; i++) {
+        const float *query = queries + 3L * (i / K);
+        assert_int_equal(indices[i],
+                         next_nearest(points, count, query, i % K ? squared[i - 1] : -1, i % K ? indices[i - 1] : -1));
+        assert_true(squared[i] == (indices[i] < 0 ? INFINITY : squared_between(points + 3L * indices[i], query)));
     }
-    assert_refused(sps_point_index_create((float[]){0, NAN, 0}, 1, 1, &(sps_point_index *){NULL}, &err), "point 0");
+    sps_arrays_free(&found);
+}
+
+static void check_farthest(const sps_point_index *index, const float *points, int count) {
+    int32_t picks = count > 0 ? 20 : 0;
+    const sps_tensor counts = sps_tensor_view(&picks, SPS_I32, SPS_SHAPE(1));
+    float *gaps = scratch(count, sizeof *gaps);
+    sps_arrays found;
+    assert_ok(sps_farthest_points(index, &counts, 1, &found, &err));
+    for (int i = 0, next = 0; i < picks; i++) {
+        const float *picked = points + 3L * next;
+        assert_int_equal(((const int32_t *)found.tensors[0].data)[i], next);
+        for (int other = next = 0; other < count; other++) {
+            gaps[other] = fminf(i ? gaps[other] : INFINITY, squared_between(points + 3L * other, picked));
+            next = gaps[other] > gaps[next] ? other : next;
+        }
+    }
+    sps_arrays_free(&found);
+}
+
+TEST(searches_are_exact_also_among_equal_points) {
+    static const int COUNTS[] = {0, 1, 5, 32, 33, 513, 9000};
+    for (int isa = 0; float_isa(isa); isa++) {
+        setenv("SPARSIGHT_ISA", float_isa(isa)->name, 1);
+        for (int c = 0; c < 2 * SPS_COUNT(COUNTS); c++) {
+            const int count = COUNTS[c / 2];
+            float *points = random_floats(3L * count, -2, 2);
+            const sps_ragged given = points_of(points, count);
+            sps_point_index *index = NULL;
+            for (int i = 0; c % 2 && i < 3 * count; i++)
+                points[i] = roundf(points[i]);
+            assert_ok(sps_point_index_create(&given, 2, &index, &err));
+            check_nearest(index, points, count);
+            check_farthest(index, points, count);
+            sps_point_index_free(index);
+        }
+    }
+    const sps_ragged broken = points_of((float[]){0, NAN, 0}, 1);
+    assert_refused(sps_point_index_create(&broken, 1, &(sps_point_index *){NULL}, &err), "row 0 is not finite");
 }
 
 TEST(normals_stand_on_a_sphere_a_line_and_a_point) {
     enum { COUNT = 3000 };
-    float *points = random_floats(3L * COUNT, -1, 1), *normals = scratch(3L * COUNT, sizeof *normals);
+    float *points = random_floats(3L * COUNT, -1, 1);
+    const sps_ragged given = points_of(points, COUNT);
     for (int shape = 0; shape < 3; shape++) {
         sps_point_index *index = NULL;
+        sps_arrays found;
         for (float *point = points; point < points + 3L * COUNT; point += 3) {
             if (shape == 0)
                 sps_normalize(point);
             else
                 point[1] = point[2] = point[0] *= (float)(2 - shape);
         }
-        assert_ok(sps_point_index_create(points, COUNT, 0, &index, &err));
-        assert_ok(sps_estimate_normals(index, 12, 0, normals, NULL, &err));
+        assert_ok(sps_point_index_create(&given, 0, &index, &err));
+        assert_ok(sps_estimate_normals(index, 12, 0, &found, &err));
+        const float *normals = found.tensors[0].data;
         for (ptrdiff_t i = 0; i < 3L * COUNT; i += 3) {
             assert_near(sps_dot(normals + i, normals + i), 1, 1e-5);
             assert_near(fabsf(sps_dot(normals + i, points + i)), shape == 0, 0.03);
         }
+        sps_arrays_free(&found);
         sps_point_index_free(index);
     }
 }
@@ -109,7 +148,7 @@ TEST(a_scan_sees_the_outside_of_nested_octahedra_whatever_their_winding) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CASE(nearest_neighbours_are_exact_also_among_equal_points),
+        CASE(searches_are_exact_also_among_equal_points),
         CASE(normals_stand_on_a_sphere_a_line_and_a_point),
         CASE(the_enclosing_sphere_is_the_smallest),
         CASE(a_scan_sees_the_outside_of_nested_octahedra_whatever_their_winding),

@@ -1,5 +1,6 @@
 /* Between traced values and the engine's nodes. */
 #include "import/onnx/trace.h"
+#include "io/json_text.h"
 
 const char *sps_onnx_node_name(const sps_onnx *onnx, int node) {
     return json_string_value(json_object_get(json_array_get(onnx->builder.nodes, (size_t)node), "name"));
@@ -135,7 +136,7 @@ sps_status sps_onnx_bind_input(sps_onnx *onnx, const char *name, int index, sps_
         value.tensor.shape.dims[value.x_axis] = 1;
     }
     json_t *settings = sps_onnx_placement(&value);
-    sps_builder_merge(&onnx->builder, settings, json_pack("{si}", "index", index));
+    sps_builder_merge(&onnx->builder, settings, json_pack("{si so}", "index", index, "name", sps_json_text(name)));
     SPS_TRY(sps_within(
         name, sps_onnx_emit(onnx, "grid_input", json_array(), settings, json_object(), -1, 0, &value, err), err));
     return sps_onnx_bind(onnx, name, value, err);

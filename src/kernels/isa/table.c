@@ -20,4 +20,8 @@ const sps_kernels KERNEL(kernels) = {
     .relu = KERNEL(relu),
     .reaches = KERNEL(reaches),
     .interleave = KERNEL(interleave),
+    .spread = KERNEL(spread),
+    .outer_products = KERNEL(outer_products),
+    .search = KERNEL(search),
+    .cover = KERNEL(cover),
 };

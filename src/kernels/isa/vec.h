@@ -6,6 +6,7 @@
  *   TILE_ROWS, TILE_VECS the accumulators of the multiply kernel: at most 6 rows of at most 4 vectors
  *   vec_load, vec_store, vec_splat, vec_add, vec_sub, vec_mul, vec_max, vec_fma (a * b + c)
  *   vec_nonzero (in any of its bits), vec_at_least   one bit per lane
+ *   vec_compress         optional, as a macro: the lanes of a bit mask, moved to the front
  */
 #ifndef SPS_KERNELS_ISA_VEC_H
 #define SPS_KERNELS_ISA_VEC_H
@@ -46,6 +47,10 @@ void KERNEL(exponential)(const float *row, float shift, float *out, int width);
 void KERNEL(relu)(const float *row, float *out, ptrdiff_t width);
 bool KERNEL(reaches)(const float *row, int channels, float bound);
 void KERNEL(interleave)(void *out, const void *in, ptrdiff_t cells, int groups, int size, size_t element);
+void KERNEL(spread)(const float *row, const float *weights, const int32_t *offsets, int count, float *out, int width);
+void KERNEL(outer_products)(const float *const *a, const float *const *b, int count, int depth, float *sums, int width);
+void KERNEL(search)(const sps_point_tree *tree, sps_search *search);
+int32_t KERNEL(cover)(const sps_point_tree *tree, const sps_coverage *coverage, const float *sample);
 
 INLINE void store_sums(float *out, const vec *sums, int count, bool relu) {
     UNROLL

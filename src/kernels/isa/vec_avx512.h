@@ -15,4 +15,5 @@ INLINE vec vec_max(vec a, vec b) { return _mm512_max_ps(a, b); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE unsigned vec_nonzero(vec a) { return _mm512_test_epi32_mask((__m512i)a, (__m512i)a); }
 INLINE unsigned vec_at_least(vec a, vec b) { return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ); }
+#define vec_compress(a, bits) _mm512_maskz_compress_ps((__mmask16)(bits), a)
 /* clang-format on */

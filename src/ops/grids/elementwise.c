@@ -24,6 +24,8 @@ static void compute(const sps_node *node, const sps_kernels *kernels, const floa
         out[c] = node->op == &sps_op_subtract   ? a[c] - b[c]
                  : node->op == &sps_op_multiply ? a[c] * b[c]
                  : node->op == &sps_op_divide   ? a[c] / b[c]
+                 : node->op == &sps_op_tanh     ? tanhf(a[c])
+                 : node->op == &sps_op_gelu     ? a[c] / 2 * (1 + erff(a[c] * (float)M_SQRT1_2))
                                                 : 1 / (1 + expf(-a[c]));
     memset(out + channels, 0, (size_t)(sps_row_width(channels) - channels) * sizeof *out);
 }
@@ -41,3 +43,5 @@ DEFINE(multiply, 2)
 DEFINE(divide, 2)
 DEFINE(sigmoid, 1)
 DEFINE(softmax, 1)
+DEFINE(tanh, 1)
+DEFINE(gelu, 1)

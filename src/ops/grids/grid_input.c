@@ -72,5 +72,5 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
                         SPS_CEIL_DIV(BLOCK_FLOATS, out->sites.width * out->width), copy_lines, &job);
 }
 
-const sps_operator sps_op_grid_input = {"grid_input", "index shape axes", "", 0, 0, sizeof(grid_input), validate};
+const sps_operator sps_op_grid_input = {"grid_input", "name index shape axes", "", 0, 0, sizeof(grid_input), validate};
 const sps_implementation sps_cpu_grid_input = {&sps_op_grid_input, NULL, run, accept};

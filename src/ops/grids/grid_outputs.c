@@ -23,10 +23,6 @@ static sps_status validate(sps_node *node, const sps_node_source *source, sps_er
     return SPS_OK;
 }
 
-static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
-    (void)step, (void)inputs, (void)out, (void)context;
-}
-
 const sps_operator sps_op_grid_outputs = {
     "grid_outputs", "outputs", "", 1, SPS_MAX_INPUTS, SPS_MAX_INPUTS * sizeof(sps_placement), validate};
-const sps_implementation sps_cpu_grid_outputs = {&sps_op_grid_outputs, NULL, run};
+const sps_implementation sps_cpu_grid_outputs = {&sps_op_grid_outputs};

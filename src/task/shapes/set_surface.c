@@ -129,14 +129,26 @@ sps_status sps_set_vertex_normals(sps_point_set *set, const sps_geometry *input,
     return SPS_OK;
 }
 
+static sps_status index_points(const sps_point_set *set, const unit_frame *frame, sps_point_index **index,
+                               sps_error *err) {
+    return sps_point_index_create(&(sps_ragged){sps_tensor_view(frame->points, SPS_F32, SPS_SHAPE(set->count, 3))},
+                                  set->threads, index, err);
+}
+
 static sps_status estimate(sps_point_set *set, const unit_frame *frame, float *reaches, sps_error *err) {
     sps_point_index *index = NULL;
+    sps_arrays found;
     SPS_TRY(SPS_RESERVE(&set->arena, set->normals, set->count, err));
-    SPS_TRY(sps_point_index_create(*frame->points, set->count, set->threads, &index, err));
-    const sps_status status = sps_estimate_normals(index, NEIGHBORS, set->threads, *set->normals, reaches, err);
+    SPS_TRY(index_points(set, frame, &index, err));
+    const sps_status status = sps_estimate_normals(index, NEIGHBORS, set->threads, &found, err);
     sps_point_index_free(index);
+    SPS_TRY(status);
+    memcpy(set->normals, found.tensors[0].data, (size_t)set->count * sizeof *set->normals);
+    if (reaches)
+        memcpy(reaches, found.tensors[1].data, (size_t)set->count * sizeof *reaches);
+    sps_arrays_free(&found);
     set->use.normals = "estimated";
-    return status;
+    return SPS_OK;
 }
 
 sps_status sps_set_estimate_normals(sps_point_set *set, sps_error *err) {
@@ -149,18 +161,17 @@ sps_status sps_set_estimate_normals(sps_point_set *set, sps_error *err) {
 static sps_status drop_repeats(sps_point_set *set, sps_error *err) {
     unit_frame frame;
     sps_point_index *index = NULL;
-    int32_t *firsts = NULL;
-    float *squared = NULL;
+    sps_arrays found;
     SPS_TRY(to_unit_frame(set, 1, &frame, err));
-    SPS_TRY(SPS_RESERVE(&set->arena, firsts, set->count, err));
-    SPS_TRY(SPS_RESERVE(&set->arena, squared, set->count, err));
-    SPS_TRY(sps_point_index_create(*frame.points, set->count, set->threads, &index, err));
-    const sps_status status = sps_knn_search(index, *frame.points, set->count, 1, set->threads, firsts, squared, err);
+    SPS_TRY(index_points(set, &frame, &index, err));
+    const sps_status status =
+        sps_knn_search(index, NULL, 1, &(sps_search_options){.threads = set->threads}, &found, err);
     sps_point_index_free(index);
     SPS_TRY(status);
     for (int i = 0; i < set->count; i++)
-        if (firsts[i] != i)
+        if (((const int32_t *)found.tensors[0].data)[i] != i)
             set->xyz[i][0] = NAN;
+    sps_arrays_free(&found);
     sps_set_compact(set);
     return SPS_OK;
 }

@@ -1,0 +1,27 @@
+# One module serves every Python from 3.11 on. Outside a wheel, the package is put together from links.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+set(package ${CMAKE_CURRENT_BINARY_DIR}/sparsight)
+
+sparsight_sources(sources binding)
+add_library(_core MODULE ${sources})
+target_include_directories(_core SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_include_directories(_core PRIVATE ../include)
+target_compile_definitions(_core PRIVATE Py_LIMITED_API=0x030B0000)
+target_link_libraries(_core PRIVATE sparsight_shared)
+set_target_properties(_core PROPERTIES PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
+
+file(GLOB parts CONFIGURE_DEPENDS sparsight/*)
+if(SPARSIGHT_BUILTIN)
+    set(builtin ${PROJECT_SOURCE_DIR}/models/builtin.safetensors ${PROJECT_SOURCE_DIR}/models/LICENSE.md)
+endif()
+file(MAKE_DIRECTORY ${package})
+foreach(part ${parts} ${builtin})
+    get_filename_component(name ${part} NAME)
+    file(CREATE_LINK ${part} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+    install(TARGETS _core sparsight_shared DESTINATION sparsight COMPONENT python)
+    install(FILES ${builtin} DESTINATION sparsight COMPONENT python)
+    install(TARGETS sparsight_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+endif()
