@@ -12,7 +12,7 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --bu
 check = cd $(1) && ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-arm lint format bench bench-tools bench-detect bench-models bench-octree bench-operators bench-read clean
+.PHONY: all wheel demo test test-arm lint format bench bench-tools bench-detect bench-models bench-octree bench-operators bench-read clean
 
 all:
 	@scripts/packages.sh build
@@ -33,6 +33,14 @@ test:
 	$(call check,build)
 	$(call build,build/sanitize,$(TEST_FLAGS) -DSPARSIGHT_SANITIZE=ON)
 	$(call check,build/sanitize)
+
+# A wheel that needs none of the C libraries installed.
+wheel:
+	@scripts/packages.sh build wheel
+	@scripts/venv.sh python/requirements.txt
+	rm -rf build/wheel
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(PYTHON) -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir build/wheel/plain .
+	PATH="$(dir $(PYTHON)):$$PATH" $(PYTHON) -m auditwheel repair --wheel-dir build/wheel build/wheel/plain/*.whl
 
 # On a core without optional extensions, and then on one with all.
 test-arm:

@@ -1,6 +1,5 @@
 """Fleet runs, on a Ray instance of their own on loopback."""
 
-import os
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -17,10 +16,10 @@ import sparsight.ray
 
 @pytest.fixture(scope="module", autouse=True)
 def cluster():
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    ray.init(
+    address = ray.init(
         address="local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1", object_store_memory=10**8
     )
+    assert address.address_info["node_ip_address"] == "127.0.0.1"
     yield
     ray.shutdown()
 
@@ -39,7 +38,7 @@ def test_no_frame_is_lost_or_doubled(tmp_path):
     for number in range(files):
         points[: 0 if number == 3 else None].tofile(scans / f"{number}.bin")
     (scans / "7.bin").write_bytes(b"cut")
-    bags.save_mcap(drive := tmp_path / "drive.mcap", [bags.cloud(points, second) for second in range(3)])
+    bags.save_mcap(drive := tmp_path / "drive.mcap", [points.view([(name, "f4") for name in "xyzi"]).ravel()] * 3)
 
     def detect(score=0.5):
         return sparsight.ray.detect([scans, drive], out, score=score)
