@@ -26,7 +26,7 @@ SCANS_PER_RUN = 18
 @dataclass
 class Case:
     name: str
-    model: Path
+    model: Path | None  # None for the built-in detector
     scans: list[Path]
     options: tuple[object, ...] = ()
     count: int = SCANS_PER_RUN
@@ -36,10 +36,11 @@ class Case:
     def run(self, threads: int, environment: dict[str, str]) -> None:
         scans = self.scans * -(-self.count // len(self.scans))
         options = *self.options, "--precision", self.precision, "--threads", threads, "--format", "jsonl", "--profile"
-        command = SPARSIGHT, "detect", "--model", self.model, *options, scans[0], *scans
+        command = SPARSIGHT, "detect", *(("--model", self.model) if self.model else ()), *options, scans[0], *scans
         self.runs.append(measure(*command, environment=environment))
 
     def in_precision(self, precision: str) -> "Case":
+        assert self.model
         model = self.model.with_suffix(".calibrated") if precision == "int8" else self.model
         if not model.exists():
             measure(
@@ -140,7 +141,8 @@ def benchmark(args: argparse.Namespace, folder: Path) -> None:
     print(f"{args.threads} threads; {len(scans)} scans, {len(sweeps)} sweeps; {releases}")
     for precision in args.precisions:
         raced = [case.in_precision(precision) for case in (cases if precision == "fp32" else cases[::2])]
-        race(raced, peers.RIVALS[precision], folder, args, {})
+        builtin = [Case("built-in detector, full sweep", None, sweeps)] if precision == "fp32" else []
+        race(raced + builtin, peers.RIVALS[precision], folder, args, {})
         print_stages(raced)
     if "avx512" in raced[0].runs[0].stderr:
         print("\nAll held to AVX2", end="")

@@ -58,7 +58,7 @@ static PyObject *predict(request *r) {
     const char *up = text_of(r, r->args[4]);
     const sps_octree *tree = r->args[5] == Py_None ? NULL : handle_of(r, r->args[5], OCTREE);
     const bool segments = int_of(r, r->args[6]);
-    const sps_geometry input = {&cloud, triangles.data, triangles.shape.dims[0], up ? *up : '\0'};
+    const sps_geometry input = {&cloud, triangles.data, triangles.shape.dims[0], *(up ? up : "")};
     sps_prediction said = {0};
     RUN(r, triangles.shape.rank ? sps_check_shape(NULL, "triangles", triangles.shape, "?, 3", &r->err) : SPS_OK);
     RUN(r, tree       ? sps_classify_octree(runner, tree, NULL, &said, &r->err)

@@ -120,7 +120,10 @@ static void finish_chunk(void *context, int64_t chunk, int worker) {
 }
 
 int sps_tree_nodes(int count, int level) {
-    return (int)SPS_CEIL_DIV(count, (int64_t)SPS_LEAF << 4 * (level + 1));
+    int nodes = SPS_CEIL_DIV(count, SPS_LEAF);
+    for (; level >= 0; level--)
+        nodes = SPS_CEIL_DIV(nodes, SPS_FAN);
+    return nodes;
 }
 
 static void fill_fans(const sps_point_tree *tree, int level) {

@@ -40,7 +40,7 @@ static void bracket(const sps_filter *filter, int axis, int stride, const float 
     const int size = filter->size[axis];
     const float last = (float)(size - 1), scale = filter->align_corners ? last : (float)size,
                 shift = last / 2 + (filter->align_corners ? 0 : filter->offset[axis]),
-                margin = filter->interpolation == SPS_LINEAR_BORDER_FILTER,
+                margin = filter->interpolation == SPS_LINEAR_BORDER_FILTER ? 1.0F : 0,
                 rounding = filter->interpolation == SPS_NEAREST_FILTER ? 0.5F : 0;
     for (int i = 0; i < count; i++) {
         const float free = steps[i] * scale + shift, above = free > -margin ? free : -margin;

@@ -94,7 +94,7 @@ static void try_block(void *context, int64_t block, int worker) {
     hit_list found = {0};
     for (int64_t i = job.first + block * BLOCK; i < SPS_MIN(job.first + (block + 1) * BLOCK, job.end); i++) {
         const float *point = job.points + 3 * i;
-        const int32_t *own = job.starts + cell_of(&job, 1, point[1]) * job.side + cell_of(&job, 0, point[0]);
+        const int32_t *own = job.starts + (ptrdiff_t)cell_of(&job, 1, point[1]) * job.side + cell_of(&job, 0, point[0]);
         for (int32_t at = own[0]; at < own[1] && !found.has_failed; at++) {
             if (!holds(&job.boxes[job.listed[at]], point))
                 continue;

@@ -134,8 +134,8 @@ static void invert(const ragged_job *job, const int32_t *indices, uint32_t *next
     const int64_t total = job->items.at[job->items.count];
     for (int query = 0; query < job->items.count; query++) {
         for (int64_t i = job->items.at[query], end = job->items.at[query + 1]; i < end; i++) {
-            if (i + 2 * AHEAD < total) {
-                __builtin_prefetch(next + indices[i + 2 * AHEAD], 1);
+            if (i + 2L * AHEAD < total) {
+                __builtin_prefetch(next + indices[i + 2L * AHEAD], 1);
                 __builtin_prefetch(inverse + next[indices[i + AHEAD]], 1);
             }
             const ptrdiff_t place = next[indices[i]]++;

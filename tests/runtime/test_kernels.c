@@ -97,7 +97,7 @@ TEST(row_kernels_equal_their_twins) {
             assert_near(sum[c], rows[0][c] + rows[1][c] + rows[2][c], 0);
             assert_near(largest[c], fmaxf(fmaxf(rows[0][c], rows[1][c]), rows[2][c]), 0);
             assert_near(blend[c], rows[0][c] * weights[0][0] + rows[1][c] * weights[0][1], 1e-6);
-            assert_near(power[c] / exp(exponents[c] - 0.5F), 1, 2.4e-7);
+            assert_near(power[c] / exp((double)(exponents[c] - 0.5F)), 1, 2.4e-7);
             assert_near(positive[c], fmaxf(rows[0][c], 0), 0);
             best = fmaxf(best, rows[0][c]);
             assert_true(kernels->reaches(rows[0], c + 1, best));

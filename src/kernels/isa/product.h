@@ -21,7 +21,6 @@ enum { ALIGN_VECS = SPS_ROW_ALIGN / LANES };
 #ifndef SPS_FORMAT
 #define SPS_FORMAT SPS_IN_FP32
 #define vec_dot vec_fma
-#define vec_fused vec_fma
 #define PRODUCT_ROWS TILE_ROWS
 #endif
 
@@ -44,6 +43,8 @@ INLINE void prefetch_inputs(const sps_product *product, int first, int count) {
 }
 
 INLINE const float *start_of(const sps_product *product, const float *out, int column) {
+    if (!out)
+        __builtin_unreachable(); /* for the analyser, which takes the callers' tests of the start for tests of this */
     return product->accumulate ? out : product->bias ? product->bias + column : NULL;
 }
 
@@ -56,21 +57,23 @@ INLINE void begin_sums(vec_sum *sums, int count, const sps_product *product, con
         sums[v] = (vec_sum)(start ? vec_load(start + v * LANES) : vec_splat(0));
 }
 
+#if IS_WHOLE
 INLINE void end_sums(const vec_sum *sums, int count, const sps_product *product, const float *in, float *out,
                      int column, bool relu) {
     const sps_packed weights = product->weights;
     const float *start = start_of(product, out, column);
     const float *units =
-        weights.data + (ptrdiff_t)sps_row_width(weights.depth) * SPS_ROUND_UP(weights.width, PANEL) + column;
-    const vec unit = vec_splat(IS_WHOLE ? in[sps_unit_place(SPS_FORMAT, weights.depth)] : 1);
+        weights.data + sps_row_width(weights.depth) * SPS_ROUND_UP((ptrdiff_t)weights.width, PANEL) + column;
+    const vec unit = vec_splat(in[sps_unit_place(SPS_FORMAT, weights.depth)]);
     UNROLL
     for (ptrdiff_t v = 0; v < count; v++) {
-        vec total = __builtin_convertvector(sums[v], vec);
-        if (IS_WHOLE)
-            total = vec_fused(total, vec_mul(unit, vec_load(units + v * LANES)),
-                              start ? vec_load(start + v * LANES) : vec_splat(0));
+        const vec total = vec_fused(__builtin_convertvector(sums[v], vec), vec_mul(unit, vec_load(units + v * LANES)),
+                                    start ? vec_load(start + v * LANES) : vec_splat(0));
         store_sums(out + v * LANES, &total, 1, relu);
     }
 }
+#else
+#define end_sums(sums, count, product, in, out, column, relu) store_sums(out, sums, count, relu)
+#endif
 
 #endif

@@ -37,7 +37,7 @@ static vec column_scales(const sps_packed *floats, const float *panel, const flo
 static void pack(const sps_packed *floats, float *words) {
     const ptrdiff_t lines = sps_row_width(floats->depth),
                     word_lines = sps_row_width(SPS_CEIL_DIV(floats->depth, PER_WORD));
-    float *units = words + word_lines * SPS_ROUND_UP(floats->width, PANEL), divisors[SPS_MAX_DEPTH];
+    float *units = words + word_lines * SPS_ROUND_UP((ptrdiff_t)floats->width, PANEL), divisors[SPS_MAX_DEPTH] = {0};
     for (int line = 0; line < lines && IS_WHOLE; line++)
         divisors[line] = floats->factors[line] > 0 ? 1 / floats->factors[line] : 0;
     for (ptrdiff_t column = 0; column < floats->width; column += LANES) {

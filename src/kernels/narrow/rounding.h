@@ -8,9 +8,8 @@ enum { BITS = SPS_FORMAT == SPS_IN_INT8 ? 8 : 16, PER_WORD = 32 / BITS };
 
 /* To the nearest, and on ties to even. Each lane's low BITS hold the result, and the others are zero. */
 INLINE vec_bits round_narrow(vec a) {
-    const vec_bits bits = (vec_bits)a;
     if (SPS_FORMAT == SPS_IN_BF16)
-        return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+        return ((vec_bits)a + 0x7fff + ((vec_bits)a >> 16 & 1)) >> 16;
     return (vec_bits)vec_add(a, vec_splat(ROUNDER)) & ((1U << BITS) - 1);
 }
 
