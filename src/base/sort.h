@@ -14,5 +14,7 @@ typedef struct {
 sps_status sps_sorted_create(sps_arena *arena, int64_t count, sps_sorted *sorted, sps_error *err);
 /* Sorts keys below 2^bits, and sets `order` to where each was. `spare` has as much room. */
 void sps_sort_keys(sps_sorted items, sps_sorted spare, int count, int bits);
+/* The same, but `order` holds values that move with their keys. */
+void sps_sort_pairs(sps_sorted items, sps_sorted spare, int count, int bits, int threads);
 
 #endif

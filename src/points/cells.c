@@ -4,55 +4,69 @@
 
 #include "base/sort.h"
 
+enum { BLOCK = 1 << 15 };
+
 typedef struct {
     const int32_t *cells;
     ptrdiff_t axes;
-    sps_sorted sorted, spare;
+    sps_sorted sorted, spare; /* the order holds one sample's points */
     int32_t low[SPS_MAX_AXES];
     int bits[SPS_MAX_AXES];
+    int first_axis, end_axis; /* those in the keys */
 } sorter;
 
-static void measure(sorter *job, const int32_t *points, int count) {
-    for (int axis = 0; axis < job->axes; axis++) {
-        int32_t low = INT32_MAX, high = INT32_MIN;
-        for (int i = 0; i < count; i++) {
-            const int32_t cell = job->cells[points[i] * job->axes + axis];
-            low = SPS_MIN(cell, low);
-            high = SPS_MAX(cell, high);
+static inline void measure(sorter *job, int axes, int count) {
+    int32_t low[SPS_MAX_AXES], high[SPS_MAX_AXES];
+    for (int axis = 0; axis < axes; axis++)
+        low[axis] = high[axis] = job->cells[job->sorted.order[0] * job->axes + axis];
+    for (int i = 1; i < count; i++) {
+        const int32_t *cell = job->cells + (ptrdiff_t)job->sorted.order[i] * axes;
+        for (int axis = 0; axis < axes; axis++) {
+            low[axis] = SPS_MIN(cell[axis], low[axis]);
+            high[axis] = SPS_MAX(cell[axis], high[axis]);
         }
-        job->low[axis] = low;
-        job->bits[axis] = high > low ? 64 - __builtin_clzll((uint64_t)((int64_t)high - low)) : 0;
+    }
+    for (int axis = 0; axis < axes; axis++) {
+        job->low[axis] = low[axis];
+        job->bits[axis] =
+            high[axis] > low[axis] ? 64 - __builtin_clzll((uint64_t)((int64_t)high[axis] - low[axis])) : 0;
     }
 }
 
-/* Sorts by as many axes from `first` on as fit one key, and gives the next. Far outliers take several rounds. */
-static int sort_by_axes(const sorter *job, int first, int32_t *points, int count) {
-    int end = first, bits = 0, shifts[SPS_MAX_AXES];
-    for (; end < job->axes && bits + job->bits[end] <= 55; end++) {
-        shifts[end] = bits;
-        bits += job->bits[end];
-    }
-    for (int i = 0; i < count; i++) {
-        const int32_t *cell = job->cells + points[i] * job->axes;
-        uint64_t key = 0;
-        for (int axis = first; axis < end; axis++)
-            key |= (uint64_t)((int64_t)cell[axis] - job->low[axis]) << shifts[axis];
-        job->sorted.keys[i] = key;
-    }
-    sps_sort_keys(job->sorted, job->spare, count, SPS_MAX(bits, 1));
-    const bool is_unbroken = first == 0 && points[count - 1] - points[0] == count - 1;
-    for (int i = 0; i < count; i++)
-        job->sorted.order[i] = is_unbroken ? points[0] + job->sorted.order[i] : points[job->sorted.order[i]];
-    memcpy(points, job->sorted.order, (size_t)count * sizeof *points);
-    return end;
+static inline uint64_t key_of(const sorter *job, int64_t item, int first_axis, int end_axis) {
+    const int32_t *cell = job->cells + job->sorted.order[item] * job->axes;
+    uint64_t key = 0;
+    for (int axis = end_axis - 1; axis >= first_axis; axis--)
+        key = key << job->bits[axis] | (uint64_t)((int64_t)cell[axis] - job->low[axis]);
+    return key;
 }
 
-static void group_sample(sorter *job, sps_cell_groups *groups, int first, int count) {
-    int32_t *points = groups->points + first;
+static void make_keys(void *context, int64_t first, int count, int worker) {
+    (void)worker;
+    const sorter job = *(const sorter *)context;
+    const bool is_usual = job.first_axis == 0 && job.end_axis == 3;
+    for (int64_t i = first; i < first + count; i++)
+        job.sorted.keys[i] = is_usual ? key_of(&job, i, 0, 3) : key_of(&job, i, job.first_axis, job.end_axis);
+}
+
+/* Sorts by as many further axes as fit one key. Far outliers take several rounds. */
+static void sort_by_next_axes(sorter *job, int count, int threads) {
+    int bits = 0;
+    for (job->first_axis = job->end_axis; job->end_axis < job->axes && bits + job->bits[job->end_axis] <= 55;)
+        bits += job->bits[job->end_axis++];
+    sps_parallel_blocks(threads, count, BLOCK, BLOCK, make_keys, job);
+    sps_sort_pairs(job->sorted, job->spare, count, bits, threads);
+}
+
+static void group_sample(sorter *job, sps_cell_groups *groups, int first, int count, int threads) {
+    const int32_t *points = job->sorted.order = groups->points + first;
     int rounds = 0, cells = groups->count;
-    measure(job, points, count);
-    for (int axis = 0; axis < job->axes; rounds++)
-        axis = sort_by_axes(job, axis, points, count);
+    if (job->axes == 3)
+        measure(job, 3, count);
+    else
+        measure(job, (int)job->axes, count);
+    for (job->end_axis = 0; job->end_axis < job->axes; rounds++)
+        sort_by_next_axes(job, count, threads);
     groups->starts[cells++] = first;
     for (int i = 1; i < count; i++) {
         groups->starts[cells] = first + i;
@@ -71,7 +85,7 @@ sps_status sps_group_by_cell(sps_call *call, const int32_t *cells, int axes, sps
     SPS_TRY(SPS_SCRATCH(call, groups->points, total));
     SPS_TRY(SPS_SCRATCH(call, groups->starts, total + 1));
     SPS_TRY(SPS_NEW(&call->arena, groups->samples, samples.count + 1, call->err));
-    SPS_TRY(sps_sorted_create(&call->arena, total, &job.sorted, call->err));
+    SPS_TRY(SPS_SCRATCH(call, job.sorted.keys, total));
     SPS_TRY(sps_sorted_create(&call->arena, total, &job.spare, call->err));
     int kept = 0;
     for (int sample = 0; sample < samples.count; sample++) {
@@ -81,7 +95,7 @@ sps_status sps_group_by_cell(sps_call *call, const int32_t *cells, int axes, sps
             kept += cells[point * axes] != SPS_NO_CELL;
         }
         if (kept > first)
-            group_sample(&job, groups, first, kept - first);
+            group_sample(&job, groups, first, kept - first, call->threads);
         groups->samples[sample + 1] = groups->count;
     }
     groups->starts[groups->count] = kept;

@@ -31,38 +31,49 @@ static void for_items(const sps_call *call, ragged_job *job, int64_t rows, sps_b
     sps_parallel_blocks(call->threads, job->items.count, block, block, run, job);
 }
 
-/* Whole numbers wrap. Single floats are summed in eight strands, which the compiler makes one vector. */
-#define DEFINE_SUM(name, type)                                                               \
-    static void name(void *context, int64_t first, int count, int worker) {                  \
-        (void)worker;                                                                        \
-        typedef type number;                                                                 \
-        const ragged_job job = *(const ragged_job *)context;                                 \
-        for (int64_t item = first; item < first + count; item++) {                           \
-            const number *row = (const number *)job.values + job.items.at[item] * job.width; \
-            int64_t left = job.items.at[item + 1] - job.items.at[item];                      \
-            number *restrict out = (number *)job.out + item * job.width, strands[8] = {0};   \
-            if (job.width == 1) {                                                            \
-                for (; left >= 8; left -= 8, row += 8)                                       \
-                    for (int i = 0; i < 8; i++)                                              \
-                        strands[i] += row[i];                                                \
-                number sum = ((strands[0] + strands[4]) + (strands[1] + strands[5])) +       \
-                             ((strands[2] + strands[6]) + (strands[3] + strands[7]));        \
-                for (; left > 0; left--)                                                     \
-                    sum += *row++;                                                           \
-                *out = sum;                                                                  \
-                continue;                                                                    \
-            }                                                                                \
-            memset(out, 0, (size_t)job.bytes);                                               \
-            for (; left > 0; left--, row += job.width)                                       \
-                for (ptrdiff_t c = 0; c < job.width; c++)                                    \
-                    out[c] += row[c];                                                        \
-        }                                                                                    \
+/* Whole numbers wrap. */
+#define DEFINE_SUM(name, type)                                                          \
+    static void name(void *context, int64_t first, int count, int worker) {             \
+        (void)worker;                                                                   \
+        typedef type number;                                                            \
+        const ragged_job job = *(const ragged_job *)context;                            \
+        for (int64_t item = first; item < first + count; item++) {                      \
+            number *restrict out = (number *)job.out + item * job.width;                \
+            memset(out, 0, (size_t)job.bytes);                                          \
+            for (int64_t row = job.items.at[item]; row < job.items.at[item + 1]; row++) \
+                for (ptrdiff_t c = 0; c < job.width; c++)                               \
+                    out[c] += ((const number *)job.values)[row * job.width + c];        \
+        }                                                                               \
     }
 
 DEFINE_SUM(sum_floats, float)
 DEFINE_SUM(sum_doubles, double)
 DEFINE_SUM(sum_ints, uint32_t)
 DEFINE_SUM(sum_longs, uint64_t)
+
+typedef float four_floats __attribute__((vector_size(16), aligned(4), may_alias));
+typedef int32_t four_masks __attribute__((vector_size(16), aligned(4), may_alias));
+
+/* The lengths cannot be predicted, so an item's end is masked out of a whole span, and takes no branch. */
+static void sum_single_floats(void *context, int64_t first, int count, int worker) {
+    enum { SPAN = 16 };
+    static const int32_t KEPT[2 * SPAN] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+    const ragged_job job = *(const ragged_job *)context;
+    const float *values = (const float *)job.values;
+    const int64_t end = first + count, last_start = job.items.at[job.items.count] - SPAN;
+    for (; first < end && job.items.at[first + 1] <= last_start; first++) {
+        const four_floats *span = (const four_floats *)(values + job.items.at[first]);
+        int64_t left = job.items.at[first + 1] - job.items.at[first];
+        four_floats sum = {0};
+        for (; left > SPAN; left -= SPAN, span += SPAN / 4)
+            sum += (span[0] + span[1]) + (span[2] + span[3]);
+        const four_masks *kept = (const four_masks *)(KEPT + SPAN - left);
+        for (int i = 0; i < SPAN / 4; i++)
+            sum += (four_floats)((four_masks)span[i] & kept[i]);
+        ((float *)job.out)[first] = (sum[0] + sum[2]) + (sum[1] + sum[3]);
+    }
+    sum_floats(context, first, (int)(end - first), worker);
+}
 
 static sps_status sum_items(sps_call *call, const sps_ragged *ragged) {
     const sps_dtype given = ragged->values.dtype;
@@ -75,7 +86,7 @@ static sps_status sum_items(sps_call *call, const sps_ragged *ragged) {
     shape.dims[0] = job.items.count;
     SPS_TRY(sps_give(call, job.dtype, shape, &job.out));
     for_items(call, &job, ragged->values.shape.dims[0],
-              job.dtype == SPS_F32   ? sum_floats
+              job.dtype == SPS_F32   ? (job.width == 1 ? sum_single_floats : sum_floats)
               : job.dtype == SPS_F64 ? sum_doubles
               : job.dtype == SPS_I32 ? sum_ints
                                      : sum_longs);

@@ -14,18 +14,33 @@ typedef struct {
     int32_t *cells;
 } voxel_job;
 
+/* One sample's voxels. */
+typedef struct {
+    const voxel_job *grid;
+    const int32_t *points, *starts;
+    const int64_t *splits;
+    int32_t *coordinates, *indices;
+} listing_job;
+
+static inline void find_cell(const voxel_job *job, int64_t point, int axes) {
+    const int64_t at = point * axes;
+    bool is_inside = true;
+    for (int axis = 0; axis < axes; axis++) {
+        const float value = job->points[at + axis];
+        is_inside &= (value >= job->min[axis]) & (value <= job->max[axis]);
+        job->cells[at + axis] = (int32_t)(is_inside ? (value - job->min[axis]) * job->inverse[axis] : 0);
+    }
+    job->cells[at] = is_inside ? job->cells[at] : SPS_NO_CELL;
+}
+
 static void find_cells(void *context, int64_t first, int count, int worker) {
     (void)worker;
     const voxel_job job = *(const voxel_job *)context;
-    for (int64_t at = first * job.axes; count > 0; count--, at += job.axes) {
-        bool is_inside = true;
-        for (int axis = 0; axis < job.axes; axis++) {
-            const float value = job.points[at + axis];
-            is_inside &= (value >= job.min[axis]) & (value <= job.max[axis]);
-            job.cells[at + axis] = (int32_t)(is_inside ? (value - job.min[axis]) * job.inverse[axis] : 0);
-        }
-        job.cells[at] = is_inside ? job.cells[at] : SPS_NO_CELL;
-    }
+    for (int64_t point = first; point < first + count; point++)
+        if (job.axes == 3)
+            find_cell(&job, point, 3);
+        else
+            find_cell(&job, point, (int)job.axes);
 }
 
 static sps_status read_grid(sps_call *call, const sps_voxel_grid *grid, voxel_job *job) {
@@ -51,6 +66,20 @@ static int64_t capped(int64_t count, int64_t cap) {
     return cap > 0 ? SPS_MIN(count, cap) : count;
 }
 
+static void list_block(void *context, int64_t first, int count, int worker) {
+    (void)worker;
+    const listing_job job = *(const listing_job *)context;
+    const int32_t *cells = job.grid->cells;
+    const ptrdiff_t axes = job.grid->axes;
+    for (int64_t cell = first, last = first + count - 1; cell <= last; cell++) {
+        const int32_t *own = job.points + job.starts[cell];
+        __builtin_prefetch(cells + job.points[job.starts[SPS_MIN(cell + 16, last)]] * axes);
+        for (int axis = 0; axis < axes; axis++)
+            job.coordinates[cell * axes + axis] = cells[*own * axes + axis];
+        memcpy(job.indices + job.splits[cell], own, (size_t)(job.splits[cell + 1] - job.splits[cell]) * sizeof *own);
+    }
+}
+
 static sps_status list_voxels(sps_call *call, const voxel_job *job, const sps_voxel_grid *grid,
                               const sps_cell_groups *groups, int samples) {
     int64_t voxels = 0, points = 0, *splits = NULL, *batch = NULL;
@@ -71,16 +100,11 @@ static sps_status list_voxels(sps_call *call, const voxel_job *job, const sps_vo
         const int64_t first = groups->samples[sample],
                       count = capped(groups->samples[sample + 1] - first, grid->max_voxels);
         batch[sample + 1] = batch[sample] + count;
-        for (int64_t cell = first; cell < first + count; cell++, splits++) {
-            const int32_t *own = groups->points + groups->starts[cell];
-            const int64_t length = capped(groups->starts[cell + 1] - groups->starts[cell], grid->max_points);
-            __builtin_prefetch(job->cells +
-                               groups->points[groups->starts[SPS_MIN(cell + 16, groups->count - 1)]] * job->axes);
-            for (int axis = 0; axis < job->axes; axis++)
-                *coordinates++ = job->cells[*own * job->axes + axis];
-            memcpy(indices + *splits, own, (size_t)length * sizeof *own);
-            splits[1] = splits[0] + length;
-        }
+        listing_job listing = {
+            job, groups->points, groups->starts + first, splits, coordinates + batch[sample] * job->axes, indices};
+        for (int64_t cell = first; cell < first + count; cell++, splits++)
+            splits[1] = splits[0] + capped(groups->starts[cell + 1] - groups->starts[cell], grid->max_points);
+        sps_parallel_blocks(call->threads, count, BLOCK / 4, BLOCK / 4, list_block, &listing);
     }
     return SPS_OK;
 }

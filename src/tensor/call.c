@@ -122,10 +122,11 @@ sps_status sps_take_splits(sps_call *call, const char *what, const sps_ragged *r
     }
     SPS_TRY(sps_take(call, what, &given, pattern, SPS_I64, &splits->at));
     splits->count = (int)given.shape.dims[0] - 1;
-    int falls = 0;
+    const uint64_t *at = (const uint64_t *)splits->at;
+    uint64_t signs = 0; /* a test that every processor has vectors for */
     for (int i = 0; i < splits->count; i++)
-        falls |= splits->at[i] > splits->at[i + 1];
-    if (falls || splits->count < 0 || splits->at[0] != 0 || splits->at[splits->count] != rows)
+        signs |= at[i + 1] | (at[i + 1] - at[i]);
+    if (signs >> 63 || splits->count < 0 || splits->at[0] != 0 || splits->at[splits->count] != rows)
         return sps_invalid(call->err, "%s: must rise from 0 to %" PRId64 ", the number of rows", what, rows);
     return SPS_OK;
 }

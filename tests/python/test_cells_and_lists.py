@@ -106,3 +106,20 @@ def test_inverting_a_neighbour_list():
     assert_array_equal(np.diff(splits), np.bincount(indices, minlength=60))
     assert_array_equal(attributes * 2, np.c_[queries, indices][order])
     assert ops.invert_neighbors_list(2, [], [0])[1].tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("size", [0.05, 30, 1000])
+def test_voxelize_with_enough_points_to_sort_in_parallel(size):
+    points = np.random.default_rng(0).uniform(0, 100, (300_000, 3)).astype("f")
+    cells = (points * (1 / np.float32(size))).astype(int)
+    coordinates, indices, splits, _ = ops.voxelize(points, [size] * 3, [0] * 3, [100] * 3, threads=3)
+    assert_array_equal(indices, np.lexsort(cells.T))
+    assert_array_equal(np.repeat(coordinates, np.diff(splits), 0), cells[indices])
+    assert len(np.unique(coordinates, axis=0)) == len(coordinates)
+
+
+def test_a_sum_takes_nothing_from_the_next_item():
+    splits = np.cumsum(np.r_[0, np.random.default_rng(0).integers(0, 50, 200)])
+    values = np.arange(splits[-1], dtype="f")
+    values[splits[1:-1:7]] = np.nan
+    assert_array_equal(ops.reduce_subarrays_sum(values, splits), [values[rows].sum() for rows in items(splits)])
