@@ -1,14 +1,15 @@
 # A front for CMake. Everything that it makes goes under build/.
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+CUDA ?= 0
 PYTHON = $(CURDIR)/build/venv/bin/python
 OCNN_PYTHON = $(CURDIR)/build/ocnn/bin/python
 PACKAGE_FLAGS = -DSPARSIGHT_PYTHON_PACKAGE=ON -DPython_EXECUTABLE=$(PYTHON)
 TEST_FLAGS = $(PACKAGE_FLAGS) -DSPARSIGHT_TESTS=ON -DSPARSIGHT_PYTHON=$(PYTHON) -DSPARSIGHT_OCNN_PYTHON=$(OCNN_PYTHON)
-C_FILES = $(shell find include src cli python tests examples bench -name '*.[ch]')
+C_FILES = $(shell find include src cli python tests examples bench -name '*.[ch]' -o -name '*.cu')
 
 # $(call build,FOLDER,FLAGS) and $(call check,FOLDER)
-build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --build $(1) -j $(JOBS)
+build = cmake -S . -B $(1) --log-level=WARNING -DSPARSIGHT_CUDA=$(CUDA) $(2) $(CMAKE_FLAGS) && cmake --build $(1) -j $(JOBS)
 check = cd $(1) && ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
@@ -55,7 +56,7 @@ lint:
 	@scripts/venv.sh tests/requirements.txt
 	clang-format --dry-run --Werror $(C_FILES) cli/plot/viewer.js
 	cmake -S . -B build --log-level=WARNING $(TEST_FLAGS) $(CMAKE_FLAGS)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics
+	@printf '%s\n' $(filter %.c %.cu,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy

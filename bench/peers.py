@@ -128,20 +128,19 @@ def with_onnxruntime(model: Path, canvas: Array, threads: int, _: str) -> Networ
     return lambda: runtime.run(None, {runtime.get_inputs()[0].name: canvas})[0]
 
 
-def with_pytorch(model: Path, canvas: Array, threads: int, precision: str) -> Network:
+def torch_network(model: Path, canvas: Array, dtype: Any, device: str = "cpu") -> Callable[[], Any]:
     import torch
 
     def tensor(array: Array) -> Any:
-        value = torch.tensor(array, dtype=torch.bfloat16 if precision == "bf16" else torch.float32)
+        value = torch.tensor(array, dtype=dtype, device=device)
         return value.contiguous(memory_format=torch.channels_last) if array.ndim == 4 else value
 
-    torch.set_num_threads(threads)
     layers, functional = folded_layers(model), torch.nn.functional
     parameters = [[tensor(layer[role]) for role in ("weight", "bias") if role in layer] for layer in layers]
     start = {layers[0]["inputs"][0]: tensor(canvas)}
     last_reader = {name: layer["name"] for layer in layers for name in layer["inputs"]}
 
-    def run() -> Array:
+    def run() -> Any:
         values = dict(start)
         for layer, tensors in zip(layers, parameters, strict=True):
             inputs = [values.pop(n) if last_reader[n] == layer["name"] else values[n] for n in layer["inputs"]]
@@ -151,9 +150,17 @@ def with_pytorch(model: Path, canvas: Array, threads: int, precision: str) -> Ne
                 values[layer["name"]] = convolve(inputs[0], *tensors, **geometry)
             else:
                 values[layer["name"]] = inputs[0].relu_() if layer["op"] == "relu" else torch.cat(inputs, 1)
-        return np.asarray(values[outputs_of(layers)[0]].float())
+        return values[outputs_of(layers)[0]]
 
     return run
+
+
+def with_pytorch(model: Path, canvas: Array, threads: int, precision: str) -> Network:
+    import torch
+
+    torch.set_num_threads(threads)
+    run = torch_network(model, canvas, torch.bfloat16 if precision == "bf16" else torch.float32)
+    return lambda: np.asarray(run().float())
 
 
 def with_spconv(model: Path, voxels: Array, threads: int, _: str) -> Network:

@@ -34,6 +34,19 @@ class Weights(dict[str, Array]):
         self[f"{name}.bias"] = np.zeros(shape[0], "f")
 
 
+def pointpillars() -> Weights:
+    """MMDetection3D's, for KITTI. Few anchors pass, as in a trained one."""
+    weights, encoder = Weights(), "voxel_encoder.pfn_layers.0"
+    weights.layer(f"{encoder}.linear", f"{encoder}.norm", 64, 10)
+    for index, (inputs, width, layers) in enumerate([(64, 64, 4), (64, 128, 6), (128, 256, 6)]):
+        weights.block(f"backbone.blocks.{index}", 0, inputs, width, layers)
+        weights.step(f"neck.deblocks.{index}", 0, width, 128, 2**index, 2**index, transposed=True)
+    for name, width in ("cls", 18), ("reg", 42), ("dir_cls", 12):
+        weights.output(f"bbox_head.conv_{name}", width, 384, 1, 1)
+    weights["bbox_head.conv_cls.bias"] -= 2.5
+    return weights
+
+
 def centerpoint() -> Weights:
     """MMDetection3D's, on pillars, for nuScenes."""
     weights, encoder = Weights(), "pts_voxel_encoder.pfn_layers.0"

@@ -12,13 +12,16 @@ foreach(kind html js)
 endforeach()
 file(CONFIGURE OUTPUT viewer.c CONTENT "${embedded}")
 
-sparsight_sources(sources . plot)
-add_executable(sparsight_cli ${sources} ${CMAKE_CURRENT_BINARY_DIR}/viewer.c)
+sparsight_sources(sources . plot selftest)
+add_library(sparsight_commands OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/viewer.c)
+target_include_directories(sparsight_commands PRIVATE .)
+target_link_libraries(sparsight_commands PUBLIC sparsight PkgConfig::JANSSON PkgConfig::CAIRO Threads::Threads m)
+
+add_executable(sparsight_cli)
 set_target_properties(sparsight_cli PROPERTIES OUTPUT_NAME sparsight RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # scripts/laszip.sh may put LASzip there.
 set_target_properties(sparsight_cli PROPERTIES BUILD_RPATH "$ORIGIN/laszip/only")
-target_include_directories(sparsight_cli PRIVATE .)
-target_link_libraries(sparsight_cli PRIVATE sparsight PkgConfig::JANSSON PkgConfig::CAIRO Threads::Threads m)
+target_link_libraries(sparsight_cli PRIVATE sparsight_commands)
 
 if(SPARSIGHT_BUILTIN)
     set(builtin ${PROJECT_SOURCE_DIR}/models/builtin.safetensors)

@@ -31,14 +31,19 @@ int open_model(const arguments *args, sps_model **model) {
     return EXIT_SUCCESS;
 }
 
-int open_engine(const arguments *args, sps_task task, const sps_model *model, engine *opened) {
-    sps_plan_options options = {.device = args->values[OPT_DEVICE],
-                                .precision = args->values[OPT_PRECISION],
-                                .keep_stages = args->values[OPT_DUMP] != NULL};
+bool plan_options(const arguments *args, sps_plan_options *options) {
+    *options = (sps_plan_options){.device = args->values[OPT_DEVICE],
+                                  .precision = args->values[OPT_PRECISION],
+                                  .keep_stages = args->values[OPT_DUMP] != NULL};
     int choice = 0;
-    if (!choice_option(args, OPT_DEVICE, "cpu|cuda", &choice) ||
-        !choice_option(args, OPT_PRECISION, "fp32|bf16|int8", &choice) ||
-        !count_option(args, OPT_THREADS, 1, MAX_THREADS, &options.threads))
+    return choice_option(args, OPT_DEVICE, "cpu|cuda", &choice) &&
+           choice_option(args, OPT_PRECISION, "fp32|bf16|int8", &choice) &&
+           count_option(args, OPT_THREADS, 1, MAX_THREADS, &options->threads);
+}
+
+int open_engine(const arguments *args, sps_task task, const sps_model *model, engine *opened) {
+    sps_plan_options options;
+    if (!plan_options(args, &options))
         return EXIT_USAGE;
     if (task != SPS_TASK_DETECT && !args->values[OPT_MODEL])
         return usage_error(args, "--model is needed");

@@ -13,6 +13,8 @@ typedef struct {
     int threads; /* 0 for all cores */
 } engine;
 
+/* Prints a usage error if it gives false. */
+bool plan_options(const arguments *args, sps_plan_options *options);
 /* Both give an exit status, and have printed the message if it is not 0. An engine without a model opens
  * that of the arguments. */
 int open_model(const arguments *args, sps_model **model);

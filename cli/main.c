@@ -4,9 +4,19 @@
 
 #include "options.h"
 
-static const command *const COMMANDS[] = {
-    &DETECT_COMMAND, &CLASSIFY_COMMAND,     &SEGMENT_COMMAND,      &EVAL_COMMAND,     &INFO_COMMAND,  &CONVERT_COMMAND,
-    &IMPORT_COMMAND, &OCTREE_BUILD_COMMAND, &OCTREE_MERGE_COMMAND, &SIMULATE_COMMAND, &BENCH_COMMAND, NULL};
+static const command *const COMMANDS[] = {&DETECT_COMMAND,
+                                          &CLASSIFY_COMMAND,
+                                          &SEGMENT_COMMAND,
+                                          &EVAL_COMMAND,
+                                          &INFO_COMMAND,
+                                          &CONVERT_COMMAND,
+                                          &IMPORT_COMMAND,
+                                          &OCTREE_BUILD_COMMAND,
+                                          &OCTREE_MERGE_COMMAND,
+                                          &SIMULATE_COMMAND,
+                                          &BENCH_COMMAND,
+                                          &SELFTEST_COMMAND,
+                                          NULL};
 
 static void print_overview(FILE *stream) {
     fputs("Usage: sparsight COMMAND [OPTION]... [INPUT]...\n\nRuns trained point-cloud networks.\n\nCommands:\n",

@@ -16,7 +16,7 @@ static const struct {
     [OPT_PRESET] = {"preset", "NAME", "the settings of a stock model, such as second-car or modelnet40"},
     [OPT_PRECISION] = {"precision", "NAME", "fp32 (the default), bf16, or int8 for a calibrated model"},
     [OPT_CALIBRATE] = {"calibrate", NULL, "prepare the model for int8 on the scans or shapes that follow"},
-    [OPT_DEVICE] = {"device", "NAME", "cpu"},
+    [OPT_DEVICE] = {"device", "NAME", "cpu (the default) or cuda"},
     [OPT_THREADS] = {"threads", "N", "by default all cores"},
     [OPT_FIELDS] = {"fields", "LIST", "the columns of a file that does not name them: x,y,z,intensity,ring:u16"},
     [OPT_TOPIC] = {"topic", "NAME", "the topic of a recording that has several"},
@@ -55,7 +55,7 @@ static const struct {
     [OPT_KEYS] = {"keys", "morton|xyz", "of an .octree; by default the input's, or morton"},
     [OPT_SEED] = {"seed", "N", "which street, by default 0"},
     [OPT_BEAMS] = {"beams", "N", "of the simulated sensor, by default 64"},
-    [OPT_RUNS] = {"runs", "N", "how many scans to time, by default 50"},
+    [OPT_RUNS] = {"runs", "N", "how many runs; bench makes 50 and selftest 3"},
 };
 
 enum { FIRST_CODE = 256 }; /* getopt's codes for long options, clear of its characters */

@@ -74,7 +74,7 @@ struct command {
 };
 
 extern const command DETECT_COMMAND, IMPORT_COMMAND, INFO_COMMAND, CONVERT_COMMAND, EVAL_COMMAND, CLASSIFY_COMMAND,
-    SEGMENT_COMMAND, OCTREE_BUILD_COMMAND, OCTREE_MERGE_COMMAND, SIMULATE_COMMAND, BENCH_COMMAND;
+    SEGMENT_COMMAND, OCTREE_BUILD_COMMAND, OCTREE_MERGE_COMMAND, SIMULATE_COMMAND, BENCH_COMMAND, SELFTEST_COMMAND;
 
 /* Parses the words after the command's name and runs it. Gives the exit status. */
 int run_command(const command *chosen, int argc, char **argv);

@@ -16,6 +16,8 @@ foreach(source ${programs})
 endforeach()
 
 if(NOT SPARSIGHT_RUNTIME_ONLY)
+    add_subdirectory(cuda)
+
     add_executable(run_graph tools/run_graph.c)
     target_link_libraries(run_graph PRIVATE sparsight)
     set_target_properties(run_graph PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -57,6 +57,18 @@ typedef struct {
 SPS_API sps_status sps_detect(sps_runner *runner, const sps_cloud *cloud, const sps_detect_options *options,
                               sps_detections *detections, sps_error *err);
 
+/* A scan in a CUDA device's memory. Each row starts with the model's fields, in its order, frame and scale. */
+typedef struct {
+    const float *data;
+    int64_t count;
+    int stride;   /* floats from one point to the next */
+    void *stream; /* a cudaStream_t; the run comes after the work that is on it */
+} sps_device_points;
+
+/* For a plan on "cuda". Returns once the boxes are on the host. It takes no mounting or camera, and finds no ground. */
+SPS_API sps_status sps_detect_on_device(sps_runner *runner, const sps_device_points *points,
+                                        const sps_detect_options *options, sps_detections *detections, sps_error *err);
+
 SPS_END_DECLS
 
 #endif

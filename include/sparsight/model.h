@@ -27,7 +27,7 @@ SPS_API const char *sps_model_notice(const sps_model *model);
 
 /* Zero means the default for each. */
 typedef struct {
-    const char *device;    /* "cpu" */
+    const char *device;    /* "cpu", or "cuda" for the calling thread's current device */
     const char *precision; /* "fp32", "bf16", or for a calibrated model "int8" */
     const char *isa;       /* the best instruction set to use; by default the variable SPARSIGHT_ISA, if set */
     int threads;           /* for the planning itself; by default all cores */

@@ -4,6 +4,13 @@
 
 #include <stdint.h>
 
+/* Marks a function that the CPU and CUDA kernels both run. It is written in what C and C++ have in common. */
+#ifdef __CUDACC__
+#define SPS_SHARED static inline __host__ __device__
+#else
+#define SPS_SHARED static inline
+#endif
+
 #define SPS_COUNT(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 #define SPS_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SPS_MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -17,10 +24,19 @@ static inline int64_t sps_share_start(int64_t total, int64_t part, int64_t parts
 }
 
 /* The builtin is a library call on baseline x86-64; compilers turn this into one instruction where there is one. */
-static inline int sps_popcount(uint64_t bits) {
+SPS_SHARED int sps_popcount(uint64_t bits) {
     bits -= (bits >> 1) & UINT64_C(0x5555555555555555);
     bits = (bits & UINT64_C(0x3333333333333333)) + ((bits >> 2) & UINT64_C(0x3333333333333333));
     return (int)((((bits + (bits >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f)) * UINT64_C(0x0101010101010101)) >> 56);
+}
+
+/* Of bits that are not all zero. */
+SPS_SHARED int sps_lowest_bit(uint64_t bits) {
+#ifdef __CUDA_ARCH__
+    return __ffsll((long long)bits) - 1;
+#else
+    return __builtin_ctzll(bits);
+#endif
 }
 
 #endif

@@ -14,7 +14,7 @@ void sps_sum_areas(const sps_sites *sites, int *sums);
 /* The cells that an extent covers, rounded in float32 as in training, and cut to the grid. */
 sps_cell_run sps_cells_covered(float from, float to, float origin, float size, int extent);
 
-static inline int sps_count_within(const int *sums, int width, sps_cell_run y, sps_cell_run x) {
+SPS_SHARED int sps_count_within(const int *sums, int width, sps_cell_run y, sps_cell_run x) {
     const int *low = sums + (ptrdiff_t)y.after * width, *high = sums + (ptrdiff_t)y.last * width;
     return high[x.last] - high[x.after] - low[x.last] + low[x.after];
 }

@@ -19,26 +19,18 @@ sps_status sps_grid_extents(const double *range, const double *size, int max_dep
     return SPS_OK;
 }
 
-/* floor((p - min) / size) in float32, as in training: another formula or a double would move points to other cells. */
-static void find_indices(const sps_pillar_grid *grid, const sps_point_batch *batch, int axis, int extent,
-                         int *indices) {
-    const float *values = batch->features[axis];
-    const float min = grid->min[axis], lowest = grid->lowest[axis], highest = grid->highest[axis];
-    const float divisor = grid->multiplies ? 1 : grid->size[axis], factor = grid->multiplies ? 1 / grid->size[axis] : 1;
+static void find_indices(const sps_pillar_grid *grid, const sps_point_batch *batch, int axis, int *indices) {
+    const sps_grid_axis along = sps_grid_axis_of(grid, axis);
     const int count = batch->count;
-    for (int i = 0; i < count; i++) {
-        const float position = (values[i] - min) / divisor * factor;
-        const bool inside =
-            (position >= 0) & (position < (float)extent) & (values[i] >= lowest) & (values[i] <= highest);
-        indices[i] = (int)(inside ? position : -1);
-    }
+    for (int i = 0; i < count; i++)
+        indices[i] = sps_index_along(along, batch->features[axis][i]);
 }
 
 void sps_find_cells(const sps_pillar_grid *grid, const sps_point_batch *batch, sps_batch_cells *cells) {
-    find_indices(grid, batch, 0, grid->width, cells->x);
-    find_indices(grid, batch, 1, grid->height, cells->y);
+    find_indices(grid, batch, 0, cells->x);
+    find_indices(grid, batch, 1, cells->y);
     if (grid->depth > 0)
-        find_indices(grid, batch, 2, grid->depth, cells->z);
+        find_indices(grid, batch, 2, cells->z);
     else
         memset(cells->z, 0, sizeof cells->z);
 }

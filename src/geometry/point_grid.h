@@ -37,6 +37,29 @@ typedef struct {
     int x[SPS_POINT_BATCH], y[SPS_POINT_BATCH], z[SPS_POINT_BATCH];
 } sps_batch_cells;
 
+typedef struct {
+    float min, lowest, highest, divisor, factor, extent;
+} sps_grid_axis;
+
+SPS_SHARED sps_grid_axis sps_grid_axis_of(const sps_pillar_grid *grid, int axis) {
+    const sps_grid_axis along = {grid->min[axis],
+                                 grid->lowest[axis],
+                                 grid->highest[axis],
+                                 grid->multiplies ? 1 : grid->size[axis],
+                                 grid->multiplies ? 1 / grid->size[axis] : 1,
+                                 (float)(axis == 0   ? grid->width
+                                         : axis == 1 ? grid->height
+                                                     : grid->depth)};
+    return along;
+}
+
+/* floor((p - min) / size) in float32, as in training: another formula or a double would move points to other cells. */
+SPS_SHARED int sps_index_along(sps_grid_axis axis, float value) {
+    const float position = (value - axis.min) / axis.divisor * axis.factor;
+    const bool inside = (position >= 0) & (position < axis.extent) & (value >= axis.lowest) & (value <= axis.highest);
+    return (int)(inside ? position : -1);
+}
+
 /* The cells along x, y and z that `size` cuts `range` (x, y, z from; x, y, z to) into. */
 sps_status sps_grid_extents(const double *range, const double *size, int max_depth, int *extents, sps_error *err);
 

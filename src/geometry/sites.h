@@ -29,7 +29,7 @@ sps_status sps_sites_create(sps_sites *sites, int height, int width, sps_arena *
 void sps_sites_clear(sps_sites *sites);
 void sps_sites_number(sps_sites *sites);
 
-static inline uint64_t *sps_sites_line(const sps_sites *sites, int y) {
+SPS_SHARED uint64_t *sps_sites_line(const sps_sites *sites, int y) {
     return sites->bits + (ptrdiff_t)y * sites->words;
 }
 
@@ -37,12 +37,12 @@ static inline void sps_sites_add(sps_sites *sites, int y, int x) {
     sps_sites_line(sites, y)[x >> 6] |= UINT64_C(1) << (x & 63);
 }
 
-static inline bool sps_sites_has(const sps_sites *sites, int y, int x) {
+SPS_SHARED bool sps_sites_has(const sps_sites *sites, int y, int x) {
     return sps_sites_line(sites, y)[x >> 6] >> (x & 63) & 1;
 }
 
 /* How many cells of the set precede this one: its number, if it is in the set. */
-static inline int sps_sites_rank(const sps_sites *sites, int y, int x) {
+SPS_SHARED int sps_sites_rank(const sps_sites *sites, int y, int x) {
     const int word = y * sites->words + (x >> 6);
     return sites->before[word] + sps_popcount(sites->bits[word] & ((UINT64_C(1) << (x & 63)) - 1));
 }

@@ -15,29 +15,6 @@ int sps_columns_number(sps_column *columns, int count) {
     return rows;
 }
 
-int sps_column_of_row(const sps_column *columns, int count, int row) {
-    int low = 0;
-    for (int high = count; high - low > 1;) {
-        const int middle = low + (high - low) / 2;
-        if (columns[middle].first <= row)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-uint64_t sps_heights_reached(sps_stencil stencil, uint64_t bits, int depth) {
-    uint64_t reached = 0;
-    for (; bits; bits &= bits - 1) {
-        const int padded = __builtin_ctzll(bits) + stencil.pad;
-        for (int z = SPS_MIN(padded / stencil.stride, depth - 1);
-             z >= 0 && z * stencil.stride + stencil.kernel > padded; z--)
-            reached |= UINT64_C(1) << z;
-    }
-    return reached;
-}
-
 /* The table is at most half full. */
 static int slot_bits(const sps_pillar_grid *grid) {
     return 33 - __builtin_clz((unsigned)grid->max_pillars);

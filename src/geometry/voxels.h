@@ -12,21 +12,41 @@ typedef struct {
 } sps_column;
 
 /* NULL if the cell is empty or outside the grid. */
-static inline const sps_column *sps_column_at(const sps_sites *sites, const sps_column *columns, int y, int x) {
+SPS_SHARED const sps_column *sps_column_at(const sps_sites *sites, const sps_column *columns, int y, int x) {
     const bool is_inside = y >= 0 && y < sites->height && x >= 0 && x < sites->width;
     return is_inside && sps_sites_has(sites, y, x) ? &columns[sps_sites_rank(sites, y, x)] : NULL;
 }
 
-static inline int sps_voxel_row(const sps_column *column, int z) {
+SPS_SHARED int sps_voxel_row(const sps_column *column, int z) {
     return column->first + sps_popcount(column->bits & ((UINT64_C(1) << z) - 1));
 }
 
 /* Sets each column's first row, and gives the number of voxels. */
 int sps_columns_number(sps_column *columns, int count);
 /* The column that holds a row. */
-int sps_column_of_row(const sps_column *columns, int count, int row);
+SPS_SHARED int sps_column_of_row(const sps_column *columns, int count, int row) {
+    int low = 0;
+    for (int high = count; high - low > 1;) {
+        const int middle = low + (high - low) / 2;
+        if (columns[middle].first <= row)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* The heights below `depth` that read one of `bits`. */
-uint64_t sps_heights_reached(sps_stencil stencil, uint64_t bits, int depth);
+SPS_SHARED uint64_t sps_heights_reached(sps_stencil stencil, uint64_t bits, int depth) {
+    uint64_t reached = 0;
+    for (; bits; bits &= bits - 1) {
+        const int padded = sps_lowest_bit(bits) + stencil.pad;
+        for (int z = SPS_MIN(padded / stencil.stride, depth - 1);
+             z >= 0 && z * stencil.stride + stencil.kernel > padded; z--)
+            reached |= UINT64_C(1) << z;
+    }
+    return reached;
+}
 
 /* Averages the first points of each of the first voxels. */
 typedef struct {

@@ -4,35 +4,46 @@
 #include <string.h>
 
 #include "base/parallel.h"
+#include "cuda/backend.h"
 #include "graph/background.h"
 #include "graph/precision.h"
 #include "graph/rewrite.h"
 
-static sps_status plan_operator(sps_step *step, const sps_backend *backend, const sps_planner *planner,
-                                sps_error *err) {
+static sps_status plan_operator(sps_step *step, const sps_planner *planner, sps_error *err) {
     if (step->node->feeder) {
         sps_step *feeder = NULL;
         SPS_TRY(SPS_NEW(planner->arena, feeder, 1, err));
         feeder->node = step->node->feeder;
         step->feeder = feeder;
-        SPS_TRY(plan_operator(feeder, backend, planner, err));
+        SPS_TRY(plan_operator(feeder, planner, err));
     }
-    SPS_TRY(sps_backend_find(backend, step->node->op, &step->implementation, err));
+    step->implementation = sps_cpu_implementation(step->node->op);
     return step->implementation->plan ? step->implementation->plan(step, planner, err) : SPS_OK;
 }
 
-static sps_status plan_step(sps_step *step, const sps_backend *backend, const sps_planner *planner, sps_error *err) {
-    SPS_TRY(plan_operator(step, backend, planner, err));
+static sps_status plan_step(sps_step *step, const sps_planner *planner, sps_error *err) {
+    SPS_TRY(plan_operator(step, planner, err));
     if (step->node->type.kind == SPS_VALUE_GRID && !step->node->at && !step->node->type.is_dense)
         SPS_TRY(sps_compute_background(step, planner, err));
     return SPS_OK;
 }
 
+static sps_status choose_backend(sps_plan *plan, sps_plan_options options, sps_error *err) {
+    if (!options.device || strcmp(options.device, "cpu") == 0)
+        return SPS_OK;
+    if (strcmp(options.device, "cuda") != 0)
+        return sps_unsupported(err, "there is no back end for the device %s, only for cpu and cuda", options.device);
+    SPS_TRY(sps_cuda_backend(&plan->backend, err));
+    if (plan->precision == SPS_IN_INT8 || options.keep_stages)
+        return sps_unsupported(err, "%s is implemented only on the cpu",
+                               options.keep_stages ? "keeping every stage" : "int8");
+    return SPS_OK;
+}
+
 static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_options options, bool narrows_all,
                           sps_error *err) {
-    const sps_backend *backend = NULL;
-    SPS_TRY(sps_backend_named(options.device, &backend, err));
     SPS_TRY(sps_precision_named(options.precision, &plan->precision, err));
+    SPS_TRY(choose_backend(plan, options, err));
     if (plan->precision == SPS_IN_INT8 && !json_object_get(model->description, "calibration"))
         return sps_invalid(err, "int8 needs a calibrated model; make one with `sparsight import --model FILE --out "
                                 "calibrated.safetensors --calibrate SCAN...`");
@@ -44,8 +55,10 @@ static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_optio
     SPS_TRY(sps_fold_epilogues(graph, err));
     sps_mark_narrow_layers(graph);
     plan->keeps_stages = options.keep_stages;
-    if (!plan->keeps_stages) {
+    if (!plan->keeps_stages)
         SPS_TRY(sps_make_head_lazy(graph, err));
+    if (!plan->keeps_stages && !plan->backend) { /* these suit the CPU's caches */
+        SPS_TRY(sps_fuse_projections(graph, err));
         sps_omit_empty_nodes(graph);
         sps_narrow_images(graph);
         SPS_TRY(sps_fuse_feeders(graph, err));
@@ -58,13 +71,16 @@ static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_optio
                                  &plan->arena,
                                  plan->steps,
                                  plan->isa->narrow,
-                                 plan->precision,
+                                 plan->backend ? SPS_IN_FP32 : plan->precision,
                                  narrows_all || strcmp(plan->isa->name, SPS_REFERENCE_ISA) == 0};
     for (int i = 0; i < graph->count; i++) {
         plan->steps[i].node = graph->nodes[i];
-        SPS_TRY(sps_within(graph->nodes[i]->name, plan_step(&plan->steps[i], backend, &planner, err), err));
+        SPS_TRY(sps_within(graph->nodes[i]->name, plan_step(&plan->steps[i], &planner, err), err));
     }
-    return SPS_OK;
+    const sps_memory_plan memory = plan->memory;
+    const sps_schedule schedule = {plan->steps,   graph->count,        memory.buffer_of,
+                                   memory.floats, memory.buffer_count, plan->precision};
+    return plan->backend ? plan->backend->create_program(&schedule, &plan->program, err) : SPS_OK;
 }
 
 sps_status sps_plan_build(const sps_model *model, sps_plan_options options, bool narrows_all, sps_plan **plan,
@@ -84,17 +100,19 @@ sps_status sps_plan_create(const sps_model *model, const sps_plan_options *optio
 }
 
 void sps_plan_free(sps_plan *plan) {
+    if (plan && plan->backend)
+        plan->backend->free_program(plan->program);
     if (plan)
         sps_arena_free(&plan->arena);
     free(plan);
 }
 
 const char *sps_plan_isa(const sps_plan *plan) {
-    return plan->isa->name;
+    return plan->backend ? "cuda" : plan->isa->name;
 }
 
 const char *sps_plan_note(const sps_plan *plan) {
-    return sps_precision_note(plan->isa, plan->precision);
+    return plan->backend ? NULL : sps_precision_note(plan->isa, plan->precision);
 }
 
 sps_task sps_plan_task(const sps_plan *plan) {

@@ -15,6 +15,8 @@ struct sps_plan {
     sps_step *steps; /* by node index */
     sps_memory_plan memory;
     bool keeps_stages;
+    const sps_backend *backend; /* NULL on the CPU */
+    sps_program *program;
 };
 
 /* As sps_plan_create. With `narrows_all`, every layer that some processor may narrow is narrowed. */

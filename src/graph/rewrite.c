@@ -184,7 +184,10 @@ static sps_status fuse_projection(const sps_graph *graph, sps_node *node, sps_er
 
 sps_status sps_make_head_lazy(sps_graph *graph, sps_error *err) {
     SPS_TRY(rewrite_each(graph, restrict_to_candidates, err));
-    SPS_TRY(rewrite_each(graph, project_before_joining, err));
+    return rewrite_each(graph, project_before_joining, err);
+}
+
+sps_status sps_fuse_projections(sps_graph *graph, sps_error *err) {
     return rewrite_each(graph, fuse_projection, err);
 }
 

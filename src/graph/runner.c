@@ -5,17 +5,11 @@
 
 #include "base/clock.h"
 #include "base/parallel.h"
-#include "geometry/voxels.h"
 #include "graph/cells.h"
 #include "graph/observe.h"
 #include "graph/workspace.h"
 
 static sps_status create_value(sps_value *value, const sps_step *step, sps_arena *arena, sps_error *err) {
-    static const size_t ITEM_SIZES[SPS_VALUE_QUERIES + 1] = {[SPS_VALUE_PILLARS] = sizeof(int),
-                                                             [SPS_VALUE_CANDIDATES] = sizeof(sps_candidate),
-                                                             [SPS_VALUE_BOXES] = sizeof(sps_scored_box),
-                                                             [SPS_VALUE_MASK] = sizeof(bool),
-                                                             [SPS_VALUE_SPARSE] = sizeof(sps_column)};
     const sps_value_type type = step->node->type;
     value->width = sps_type_width(type);
     value->background = step->background;
@@ -24,7 +18,8 @@ static sps_status create_value(sps_value *value, const sps_step *step, sps_arena
         return SPS_OK;
     SPS_TRY(sps_sites_create(&value->sites, type.height, type.width, arena, err));
 
-    return SPS_ALLOCATED(value->items = sps_arena_reserve(arena, (size_t)type.max_items, ITEM_SIZES[type.kind]), err);
+    return SPS_ALLOCATED(value->items = sps_arena_reserve(arena, (size_t)type.max_items, sps_item_size(type.kind)),
+                         err);
 }
 
 static sps_status resize(sps_row_buffer *buffer, size_t floats, sps_error *err) {
@@ -68,7 +63,8 @@ static sps_status prepare(sps_runner *runner, int threads, sps_error *err) {
         const sps_node *layout = plan->graph.nodes[i]->type.layout;
         runner->values[i].layout = layout ? &runner->values[layout->index] : NULL;
     }
-    return sps_prepare_cells(runner, err);
+    SPS_TRY(sps_prepare_cells(runner, err));
+    return plan->backend ? plan->backend->open_session(plan->program, runner->values, &runner->session, err) : SPS_OK;
 }
 
 sps_status sps_runner_create(const sps_plan *plan, int threads, sps_runner **runner, sps_error *err) {
@@ -86,6 +82,8 @@ sps_status sps_runner_create(const sps_plan *plan, int threads, sps_runner **run
 void sps_runner_free(sps_runner *runner) {
     if (!runner)
         return;
+    if (runner->plan->backend)
+        runner->plan->backend->close_session(runner->session);
     for (int buffer = 0; runner->buffers && buffer < runner->plan->memory.buffer_count; buffer++)
         sps_arena_free(&runner->buffers[buffer].arena);
     sps_arena_free(&runner->row_scratch.arena);
@@ -135,7 +133,7 @@ static sps_status prepare_output(sps_runner *runner, const sps_step *step, sps_v
     if (step->implementation->accept)
         SPS_TRY(step->implementation->accept(step, &runner->run, out, err));
     choose_tree(runner, node);
-    if (node->type.kind == SPS_VALUE_GRID)
+    if (node->type.kind == SPS_VALUE_GRID && !runner->session)
         sps_find_sites(runner, node);
     else if (node->type.layout && node->type.layout != node)
         out->row_count = out->layout->item_count;
@@ -156,6 +154,8 @@ sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, 
         for (int i = 0; i < SPS_MAX_INPUTS; i++)
             inputs[i] = i < node->input_count ? &runner->values[node->inputs[i]->index] : NULL;
         SPS_TRY(sps_within(node->name, prepare_output(runner, step, out, err), err));
+        if (runner->session)
+            continue;
         if (step->implementation->run)
             step->implementation->run(step, inputs, out, &runner->run);
         if (node == runner->mask)
@@ -166,7 +166,8 @@ sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, 
         if (observer)
             SPS_TRY(sps_observe(node, out, observer, context, err));
     }
-    return SPS_OK;
+    return runner->session ? runner->plan->backend->execute(runner->session, runner->values, &runner->run, err)
+                           : SPS_OK;
 }
 
 bool sps_runner_stage(const sps_runner *runner, int index, sps_stage *stage) {

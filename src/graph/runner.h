@@ -17,6 +17,7 @@ typedef sps_status sps_node_watcher(void *context, const sps_runner *runner, con
 struct sps_runner {
     sps_arena arena;
     const sps_plan *plan;
+    sps_session *session; /* NULL on the CPU */
     sps_run run;
     sps_growth growth;
     sps_value *values; /* by node index */

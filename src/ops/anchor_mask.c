@@ -6,14 +6,8 @@
 #include "ops/anchors.h"
 #include "ops/backend.h"
 
-/* An anchor's columns depend only on its own column, and its lines on its line. */
-typedef struct {
-    sps_cell_run *spans[2]; /* [anchors, extent] along x and y */
-    int threshold;
-} masking;
-
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
-    masking *params = node->params;
+    sps_masking *params = node->params;
     sps_anchor anchors[SPS_MAX_ANCHORS_PER_CELL];
     int grid[2], count = 0;
     SPS_TRY(sps_check_input(node, 0, SPS_VALUE_PILLARS, NULL, "...", err));
@@ -50,7 +44,7 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
 /* One anchor of each cell of a line. Gives the number that are live. */
 static int mask_line(const sps_node *node, const int *sums, int anchor, int y, sps_value *out) {
     enum { GROUP = 16 };
-    const masking *params = node->params;
+    const sps_masking *params = node->params;
     const int width = node->type.width, anchors = node->type.channels, pillar_width = node->inputs[0]->type.width;
     const sps_cell_run lines = params->spans[1][anchor * node->type.height + y],
                        *columns = &params->spans[0][(ptrdiff_t)anchor * width];
@@ -86,5 +80,6 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     sps_sites_number(&out->sites);
 }
 
-const sps_operator sps_op_anchor_mask = {"anchor_mask", "anchors grid threshold", "", 1, 1, sizeof(masking), validate};
+const sps_operator sps_op_anchor_mask = {"anchor_mask", "anchors grid threshold", "", 1, 1, sizeof(sps_masking),
+                                         validate};
 const sps_implementation sps_cpu_anchor_mask = {&sps_op_anchor_mask, plan, run};

@@ -2,7 +2,10 @@
 #ifndef SPS_OPS_ANCHORS_H
 #define SPS_OPS_ANCHORS_H
 
+#include <math.h>
+
 #include "base/json.h"
+#include "geometry/occupancy.h"
 #include "ops/value.h"
 
 enum { SPS_MAX_ANCHORS_PER_CELL = 120, SPS_MAX_CANDIDATES = 100000, SPS_MAX_CLASSES = 1024 };
@@ -26,12 +29,25 @@ typedef struct {
     double size[3], yaw;
 } sps_anchor;
 
+/* The params of anchor_mask. An anchor's columns depend only on its own column, and its lines on its line. */
+typedef struct {
+    sps_cell_run *spans[2]; /* [anchors, extent] along x and y */
+    int threshold;
+} sps_masking;
+
 /* Reads the setting "anchors": each is the nine numbers above. */
 sps_status sps_read_anchors(const json_t *settings, sps_anchor *anchors, int *count, sps_error *err);
-sps_scored_box sps_place_anchor(const sps_anchor *anchor, int y, int x);
 
-/* Converts a box whose sizes are width, length and height, and whose angle turns clockwise from -y. */
-void sps_box_from_clockwise(sps_scored_box *box);
-bool sps_box_is_finite(const sps_scored_box *box);
+SPS_SHARED float sps_score_of(float logit) {
+    return 1 / (1 + expf(-logit));
+}
+
+/* The first of the largest. */
+SPS_SHARED int sps_best_of(const float *logits, int count) {
+    int best = 0;
+    for (int other = 1; other < count; other++)
+        best = logits[other] > logits[best] ? other : best;
+    return best;
+}
 
 #endif

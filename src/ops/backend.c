@@ -1,24 +1,22 @@
 #include "ops/backend.h"
 
-#include <string.h>
+#include "geometry/voxels.h"
 
 #define ADDRESS(name) &sps_cpu_##name,
 static const sps_implementation *const ON_CPU[] = {SPS_OPERATORS(ADDRESS)};
-static const sps_backend CPU = {"cpu", ON_CPU, SPS_COUNT(ON_CPU)};
 
-sps_status sps_backend_named(const char *device, const sps_backend **backend, sps_error *err) {
-    if (device && strcmp(device, CPU.name) != 0)
-        return sps_unsupported(err, "this build has no back end for the device %s, only for cpu", device);
-    *backend = &CPU;
-    return SPS_OK;
+const sps_implementation *sps_cpu_implementation(const sps_operator *op) {
+    int index = 0;
+    while (ON_CPU[index]->op != op) /* both come from one list */
+        index++;
+    return ON_CPU[index];
 }
 
-sps_status sps_backend_find(const sps_backend *backend, const sps_operator *op, const sps_implementation **found,
-                            sps_error *err) {
-    for (int i = 0; i < backend->count; i++) {
-        *found = backend->implementations[i];
-        if ((*found)->op == op)
-            return SPS_OK;
-    }
-    return sps_unsupported(err, "the %s back end lacks the operator %s", backend->name, op->name);
+size_t sps_item_size(sps_value_kind kind) {
+    static const size_t SIZES[SPS_VALUE_QUERIES + 1] = {[SPS_VALUE_PILLARS] = sizeof(int),
+                                                        [SPS_VALUE_CANDIDATES] = sizeof(sps_candidate),
+                                                        [SPS_VALUE_BOXES] = sizeof(sps_scored_box),
+                                                        [SPS_VALUE_MASK] = sizeof(bool),
+                                                        [SPS_VALUE_SPARSE] = sizeof(sps_column)};
+    return SIZES[kind];
 }

@@ -35,6 +35,15 @@ typedef struct {
 /* Fills a batch with the next points, which may be none; false after the last batch. */
 typedef bool sps_point_reader(void *context, sps_point_batch *batch);
 
+/* A scan that is on the device already, in the model's frame. */
+typedef struct {
+    const float *data;
+    ptrdiff_t stride;
+    void *stream;
+    double lift;
+    int64_t non_finite, no_return; /* as the device counted them */
+} sps_resident_points;
+
 /* The octree that a decoder makes in one run. */
 typedef struct {
     sps_octree *tree; /* NULL until it is begun */
@@ -53,7 +62,9 @@ typedef struct {
 
     sps_point_reader *read_points;
     void *reader;
-    float min_score; /* NaN for the model's own */
+    sps_resident_points *device_points; /* instead of the reader; or NULL */
+    int64_t point_count;                /* at most */
+    float min_score;                    /* NaN for the model's own */
     int64_t pillars, out_of_range, over_capacity;
 
     const sps_octree *tree; /* that the step's output is on: the given one, or the growing one */
@@ -90,18 +101,34 @@ static inline float *sps_output_row(const sps_run *run, const sps_value *out, in
     return sps_value_row(out, row - run->span_first);
 }
 
-typedef struct {
-    const char *name;
-    const sps_implementation *const *implementations;
-    int count;
-} sps_backend;
-
 #define SPS_DECLARE_CPU(name) extern const sps_implementation sps_cpu_##name;
 SPS_OPERATORS(SPS_DECLARE_CPU)
 
-/* NULL means the CPU. */
-sps_status sps_backend_named(const char *device, const sps_backend **backend, sps_error *err);
-sps_status sps_backend_find(const sps_backend *backend, const sps_operator *op, const sps_implementation **found,
-                            sps_error *err);
+const sps_implementation *sps_cpu_implementation(const sps_operator *op);
+size_t sps_item_size(sps_value_kind kind);
+
+/* A graph's steps as planned for the CPU in fp32, which gives their backgrounds, and where their rows go. */
+typedef struct {
+    sps_step *steps;
+    int count;
+    const int *buffer_of;
+    const size_t *floats;
+    int buffer_count;
+    int precision;
+} sps_schedule;
+
+typedef struct sps_program sps_program;
+typedef struct sps_session sps_session;
+
+/* A device that takes a graph whole. What a failed call has made must still be freed. */
+typedef struct {
+    sps_status (*create_program)(const sps_schedule *schedule, sps_program **program, sps_error *err);
+    void (*free_program)(sps_program *program);
+    sps_status (*open_session)(const sps_program *program, const sps_value *values, sps_session **session,
+                               sps_error *err);
+    void (*close_session)(sps_session *session);
+    /* Once every step has accepted the run. Gives the host's values their counts, and the outputs their content. */
+    sps_status (*execute)(sps_session *session, sps_value *values, sps_run *run, sps_error *err);
+} sps_backend;
 
 #endif

@@ -1,56 +1,42 @@
 /* PointNet over each pillar: describe its points, then layers of linear, batch norm, ReLU and the largest over the
  * points. Each layer but the last hands on its output per point, followed by that largest. */
-#include <math.h>
 #include <string.h>
 
 #include "base/parallel.h"
-#include "ops/slot_pooling.h"
+#include "ops/pillar_encoder.h"
 
-enum { MAX_LAYERS = 4, MAX_PARTS = 8, BLOCK_PILLARS = 256, CHUNK_ROWS = 96 };
-
-/* The parts that a point's description may have, and how many values each adds. */
-#define PARTS "xyz extra from_mean from_center distance z xy_from_center"
-typedef enum { XYZ, EXTRA, FROM_MEAN, FROM_CENTER, DISTANCE, Z, XY_FROM_CENTER } part;
+enum { BLOCK_PILLARS = 256, CHUNK_ROWS = 96 };
 
 typedef struct {
-    part parts[MAX_PARTS];
-    int part_count;
-    sps_linear layers[MAX_LAYERS];
-    int layer_count;
-    bool padded;
-    float center_origin[3]; /* the centre of the first pillar */
-    sps_slot_pooling slots;
-
-} encoder;
-
-typedef struct {
-    sps_packed_linear layers[MAX_LAYERS], slots;
+    sps_packed_linear layers[SPS_MAX_ENCODER_LAYERS], slots;
     int rows, width; /* of each of a worker's two buffers */
 } encoder_state;
 
 typedef struct {
-    const encoder *params;
+    const sps_encoder *params;
     const encoder_state *state;
-    const sps_pillar_grid *grid;
     const sps_value *pillars, *out;
     const sps_run *run;
 } encoder_job;
 
-static int part_size(part kind, int features) {
-    return kind == EXTRA ? features - 3 : kind == DISTANCE || kind == Z ? 1 : kind == XY_FROM_CENTER ? 2 : 3;
+static int part_size(sps_point_part kind, int features) {
+    return kind == SPS_PART_EXTRA                            ? features - 3
+           : kind == SPS_PART_DISTANCE || kind == SPS_PART_Z ? 1
+           : kind == SPS_PART_XY_FROM_CENTER                 ? 2
+                                                             : 3;
 }
 
-static sps_status read_parts(encoder *params, const json_t *settings, int features, int *size, sps_error *err) {
+static sps_status read_parts(sps_encoder *params, const json_t *settings, int features, int *size, sps_error *err) {
     json_t *names = NULL;
-    SPS_TRY(sps_json_string_list(settings, "describe", 1, MAX_PARTS, &names, err));
-    params->part_count = (int)json_array_size(names);
-    for (int i = 0; i < params->part_count; i++) {
+    SPS_TRY(sps_json_string_list(settings, "describe", 1, SPS_MAX_POINT_PARTS, &names, err));
+    params->description.part_count = (int)json_array_size(names);
+    for (int i = 0; i < params->description.part_count; i++) {
         const json_t *name = json_array_get(names, (size_t)i);
-        const int kind = sps_word_index(PARTS, json_string_value(name));
+        const int kind = sps_word_index(SPS_POINT_PARTS, json_string_value(name));
         if (kind < 0)
-            return sps_json_mismatch("describe", name, "one of: " PARTS, err);
-        params->parts[i] = (part)kind;
-        *size += part_size(params->parts[i], features);
+            return sps_json_mismatch("describe", name, "one of: " SPS_POINT_PARTS, err);
+        params->description.parts[i] = (sps_point_part)kind;
+        *size += part_size(params->description.parts[i], features);
     }
     return *size > 0 ? SPS_OK : sps_json_mismatch("describe", names, "at least one value for each point", err);
 }
@@ -81,26 +67,28 @@ static sps_status read_layer(sps_linear *layer, int in, const json_t *settings, 
     return SPS_OK;
 }
 
-static sps_status read_center_origin(encoder *params, const sps_pillar_grid *grid, const json_t *given,
+static sps_status read_center_origin(sps_encoder *params, const sps_pillar_grid *grid, const json_t *given,
                                      sps_error *err) {
     double origin[2];
     if (given)
         SPS_TRY(sps_json_numbers(given, "center_origin", 2, origin, err));
     for (int axis = 0; axis < 3; axis++)
-        params->center_origin[axis] = given && axis < 2 ? (float)origin[axis] : grid->size[axis] / 2 + grid->min[axis];
+        params->description.center_origin[axis] =
+            given && axis < 2 ? (float)origin[axis] : grid->size[axis] / 2 + grid->min[axis];
     return SPS_OK;
 }
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
-    encoder *params = node->params;
+    sps_encoder *params = node->params;
     json_t *layers = NULL;
     int in = 0;
     SPS_TRY(sps_check_input(node, 0, SPS_VALUE_PILLARS, NULL, "...", err));
     const sps_pillar_grid *grid = node->inputs[0]->params;
     SPS_TRY(read_parts(params, source->settings, grid->features, &in, err));
-    params->padded = true;
-    SPS_TRY(SPS_OPTIONAL(sps_json_bool, source->settings, "padded", &params->padded, err));
-    SPS_TRY(sps_json_list(source->settings, "layers", 1, MAX_LAYERS, &layers, err));
+    params->description.grid = *grid;
+    params->description.padded = true;
+    SPS_TRY(SPS_OPTIONAL(sps_json_bool, source->settings, "padded", &params->description.padded, err));
+    SPS_TRY(sps_json_list(source->settings, "layers", 1, SPS_MAX_ENCODER_LAYERS, &layers, err));
     params->layer_count = (int)json_array_size(layers);
     for (int i = 0; i < params->layer_count; i++) {
         SPS_TRY(read_layer(&params->layers[i], in, json_array_get(layers, (size_t)i), *source, err));
@@ -113,14 +101,14 @@ static sps_status validate(sps_node *node, const sps_node_source *source, sps_er
         return sps_unsupported(err, "slots: implemented only after a single layer");
     if (slots.settings)
         SPS_TRY(sps_within("slots", sps_read_slot_pooling(&params->slots, &params->layers[0], slots, err), err));
-    params->padded &= !slots.settings;
+    params->description.padded &= !slots.settings;
     SPS_TRY(sps_set_grid_type(node, slots.settings ? params->slots.linear.out : in / 2, err));
     node->type.max_rows = grid->max_pillars;
     return SPS_OK;
 }
 
 static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *err) {
-    const encoder *params = step->node->params;
+    const sps_encoder *params = step->node->params;
     const sps_pillar_grid *grid = step->node->inputs[0]->params;
     encoder_state *state = NULL;
     SPS_TRY(SPS_NEW(planner->arena, state, 1, err));
@@ -136,45 +124,16 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
     return SPS_OK;
 }
 
-static void describe_point(const encoder_job *job, const float *point, const float *mean, const float *center,
-                           float *row) {
-    for (int i = 0; i < job->params->part_count; i++) {
-        const part kind = job->params->parts[i];
-        if (kind == DISTANCE)
-            *row++ = sqrtf(point[0] * point[0] + point[1] * point[1] + point[2] * point[2]);
-        else if (kind == EXTRA)
-            for (int f = 3; f < job->grid->features; f++)
-                *row++ = point[f];
-        else if (kind == Z)
-            *row++ = point[2];
-        else
-            for (int axis = 0; axis < (kind == XY_FROM_CENTER ? 2 : 3); axis++)
-                *row++ = point[axis] - (kind == XYZ ? 0 : kind == FROM_MEAN ? mean[axis] : center[axis]);
-    }
-}
-
-/* Gives the number of rows written. Training pads an unfilled pillar with rows of zeros, which pass through the layers
- * and compete for the largest; one such row stands for them all. */
+/* Gives the number of rows written. */
 static int describe_pillar(const encoder_job *job, int pillar, sps_cell cell, float *const *rows) {
-    const sps_pillar_grid *grid = job->grid;
-    const int *starts = job->pillars->items;
-    const int first = starts[pillar], count = starts[pillar + 1] - first;
-    const int index[3] = {cell.x, cell.y, 0};
-    float mean[3] = {0}, center[3];
-    for (int axis = 0; axis < 3; axis++) {
-        for (int i = 0; i < count; i++)
-            mean[axis] += sps_value_row(job->pillars, first + i)[axis];
-        mean[axis] /= (float)count;
-        center[axis] = (float)index[axis] * grid->size[axis] + job->params->center_origin[axis];
-    }
-    const int total = count + (job->params->padded && count < grid->max_points);
-    for (int i = 0; i < total; i++) {
+    const sps_pillar found = sps_pillar_at(&job->params->description, job->pillars, pillar, cell);
+    for (int i = 0; i < found.rows; i++) {
         for (int c = 0; c < job->params->layers[0].in; c += SPS_ROW_ALIGN)
             memset(rows[i] + c, 0, SPS_ROW_ALIGN * sizeof(float));
-        if (i < count)
-            describe_point(job, sps_value_row(job->pillars, first + i), mean, center, rows[i]);
+        if (i < found.count)
+            sps_describe_point(&job->params->description, &found, i, rows[i]);
     }
-    return total;
+    return found.rows;
 }
 
 static void join_with_largest(const sps_kernels *kernels, float *const *from, float *const *to, int count,
@@ -236,10 +195,10 @@ static void run_block(void *context, int64_t first, int count, int worker) {
 }
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
-    encoder_job job = {step->node->params, step->state, step->node->inputs[0]->params, inputs[0], out, context};
+    encoder_job job = {step->node->params, step->state, inputs[0], out, context};
     sps_parallel_blocks(context->threads, out->sites.count, BLOCK_PILLARS / 2, BLOCK_PILLARS, run_block, &job);
 }
 
 const sps_operator sps_op_pillar_encoder = {
-    "pillar_encoder", "describe layers padded center_origin slots", "", 1, 1, sizeof(encoder), validate};
+    "pillar_encoder", "describe layers padded center_origin slots", "", 1, 1, sizeof(sps_encoder), validate};
 const sps_implementation sps_cpu_pillar_encoder = {&sps_op_pillar_encoder, plan, run};

@@ -84,14 +84,10 @@ static void push(sps_candidate *heap, int at, sps_candidate candidate) {
     heap[at] = candidate;
 }
 
-static float score_of(float logit) {
-    return 1 / (1 + expf(-logit));
-}
-
 static void offer(selection *best, float logit, int label, int anchor) {
     if (logit < best->min_logit)
         return;
-    const sps_candidate candidate = {score_of(logit), label, anchor};
+    const sps_candidate candidate = {sps_score_of(logit), label, anchor};
     if (!(candidate.score >= best->min_score))
         return;
     if (best->count < best->params->keep) {
@@ -113,9 +109,7 @@ static void offer_cell(selection *best, int y, int x, const float *logits) {
                 offer(best, logits[label], label, anchor);
             continue;
         }
-        int label = SPS_MAX(best->only, 0);
-        for (int other = 1; other < classes && best->only < 0; other++)
-            label = logits[other] > logits[label] ? other : label;
+        const int label = best->only < 0 ? sps_best_of(logits, classes) : best->only;
         offer(best, logits[label], label, anchor);
     }
 }
@@ -166,8 +160,8 @@ static int add_other_classes(const selection *best) {
         const float *logits = sps_grid_row(best->logits, cell / type.width, cell % type.width) +
                               (ptrdiff_t)(found.anchor % type.channels) * best->params->classes;
         for (int label = 0; label < best->params->classes; label++)
-            if (label != found.label && score_of(logits[label]) >= best->min_score)
-                best->heap[count++] = (sps_candidate){score_of(logits[label]), label, found.anchor};
+            if (label != found.label && sps_score_of(logits[label]) >= best->min_score)
+                best->heap[count++] = (sps_candidate){sps_score_of(logits[label]), label, found.anchor};
     }
     return count;
 }

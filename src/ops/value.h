@@ -39,25 +39,25 @@ typedef struct {
     float velocity[2];
 } sps_scored_box;
 
-static inline float *sps_value_row(const sps_value *value, int64_t row) {
+SPS_SHARED float *sps_value_row(const sps_value *value, int64_t row) {
     return value->rows + row * value->width;
 }
 
-static inline int sps_value_count(const sps_value *value) {
+SPS_SHARED int sps_value_count(const sps_value *value) {
     return value->sites.count + value->row_count;
 }
 
 /* The same, also for the voxels of the node that is their layout. */
-static inline int sps_row_total(const sps_value *value) {
+SPS_SHARED int sps_row_total(const sps_value *value) {
     return value->layout ? value->layout->item_count : sps_value_count(value);
 }
 
-static inline const float *sps_background_row(const sps_background *background, int y, int x) {
+SPS_SHARED const float *sps_background_row(const sps_background *background, int y, int x) {
     return background->rows + background->line[y] + background->column[x];
 }
 
 /* A grid's row at any of its cells. */
-static inline const float *sps_grid_row(const sps_value *grid, int y, int x) {
+SPS_SHARED const float *sps_grid_row(const sps_value *grid, int y, int x) {
     if (grid->is_dense)
         return sps_value_row(grid, y * grid->sites.width + x);
     if (sps_sites_has(&grid->sites, y, x))

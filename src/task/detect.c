@@ -54,38 +54,74 @@ static sps_box public_box(const sps_scored_box *found, const sps_point_source *s
     return box;
 }
 
-sps_status sps_detect(sps_runner *runner, const sps_cloud *cloud, const sps_detect_options *given,
-                      sps_detections *detections, sps_error *err) {
-    const double start = sps_now_ms();
-    const sps_detect_options options = given ? *given : (sps_detect_options){0};
+/* `start` is when the call began, and `height` the sensor's. */
+static sps_status find_boxes(sps_runner *runner, sps_point_source *source, double start, double height,
+                             sps_detections *detections, sps_error *err) {
     const sps_plan *plan = runner->plan;
-    sps_point_source source;
-    *detections = (sps_detections){0};
-    SPS_TRY(check_options(plan, &options, err));
-    SPS_TRY(sps_point_source_open(&source, cloud, &plan->task, &options, err));
-    const double height = settle_height(&source);
-    source.lift = isnan(height) ? 0 : height - plan->task.sensor_height;
-
-    runner->run.read_points = sps_point_source_read;
-    runner->run.reader = &source;
-    runner->run.min_score = options.min_score ? (float)*options.min_score : NAN;
-    const sps_status status = sps_runner_execute(runner, options.observer, options.observer_context, err);
-    runner->run.reader = NULL;
-    SPS_TRY(status);
+    const sps_detect_options *options = source->options;
+    sps_run *run = &runner->run;
+    source->lift = isnan(height) ? 0 : height - plan->task.sensor_height;
+    if (run->device_points)
+        run->device_points->lift = source->lift;
+    run->min_score = options->min_score ? (float)*options->min_score : NAN;
+    SPS_TRY(sps_runner_execute(runner, options->observer, options->observer_context, err));
 
     const sps_value *output = &runner->values[plan->graph.count - 1];
     for (int i = 0; i < output->item_count; i++)
-        runner->boxes[i] = public_box((const sps_scored_box *)output->items + i, &source);
-    source.dropped.out_of_range = runner->run.out_of_range;
-    source.dropped.over_capacity = runner->run.over_capacity;
+        runner->boxes[i] = public_box((const sps_scored_box *)output->items + i, source);
+    source->dropped.out_of_range = run->out_of_range;
+    source->dropped.over_capacity = run->over_capacity;
     *detections = (sps_detections){runner->boxes,
                                    output->item_count,
-                                   cloud->count,
-                                   source.dropped,
-                                   source.intensity,
-                                   source.clamped,
+                                   run->point_count,
+                                   source->dropped,
+                                   source->intensity,
+                                   source->clamped,
                                    sps_now_ms() - start,
                                    sps_graph_output(&plan->graph)->type.channels > 0,
                                    height};
     return SPS_OK;
+}
+
+sps_status sps_detect(sps_runner *runner, const sps_cloud *cloud, const sps_detect_options *given,
+                      sps_detections *detections, sps_error *err) {
+    const double start = sps_now_ms();
+    const sps_detect_options options = given ? *given : (sps_detect_options){0};
+    sps_point_source source;
+    *detections = (sps_detections){0};
+    SPS_TRY(check_options(runner->plan, &options, err));
+    SPS_TRY(sps_point_source_open(&source, cloud, &runner->plan->task, &options, err));
+    runner->run.read_points = sps_point_source_read;
+    runner->run.reader = &source;
+    runner->run.point_count = cloud->count;
+    const sps_status status = find_boxes(runner, &source, start, settle_height(&source), detections, err);
+    runner->run.reader = NULL;
+    return status;
+}
+
+sps_status sps_detect_on_device(sps_runner *runner, const sps_device_points *points, const sps_detect_options *given,
+                                sps_detections *detections, sps_error *err) {
+    const double start = sps_now_ms();
+    const sps_detect_options options = given ? *given : (sps_detect_options){0};
+    const sps_task_settings *task = &runner->plan->task;
+    const double height = options.sensor_height ? *options.sensor_height : NAN;
+    *detections = (sps_detections){0};
+    SPS_TRY(check_options(runner->plan, &options, err));
+    if (!runner->session)
+        return sps_invalid(err, "points on a device need a plan for that device");
+    if (options.mounting || options.camera)
+        return sps_unsupported(err, "mounting and camera are implemented only for points on the host");
+    if (isnan(height) && (options.sensor_height || task->finds_ground))
+        return sps_unsupported(err, "the ground is found only in points on the host; give sensor_height");
+    if (points->count < 0 || points->stride < task->field_count || (uintptr_t)points->data % sizeof(float))
+        return sps_invalid(err, "expected aligned rows of at least the model's %d fields", task->field_count);
+    sps_resident_points resident = {points->data, points->stride, points->stream};
+    runner->run.device_points = &resident;
+    runner->run.point_count = points->count;
+    const sps_status status =
+        find_boxes(runner, &(sps_point_source){.task = task, .options = &options}, start, height, detections, err);
+    runner->run.device_points = NULL;
+    detections->dropped.non_finite = resident.non_finite;
+    detections->dropped.no_return = resident.no_return;
+    return status;
 }

@@ -10,7 +10,7 @@ import oracle
 import pytest
 import torch_files
 import yaml
-from harness import CONFIG, Case, assert_same_boxes, jsonl, run
+from harness import CONFIG, EMULATED, Case, assert_same_boxes, jsonl, run
 
 BOUNDS, PILLAR = [0, -9.6, -3, 25.6, 9.6, 1], [0.4, 0.4, 4]
 LIMITS = [2, -8, -10, 22, 9, 10]  # of the boxes' centres
@@ -53,7 +53,7 @@ class Detector(Case):
         torch_files.save_zip(self.model, weights)
 
     def assert_finds(self, expected):
-        """Also after import, on any number of threads, and around an empty scan."""
+        """Also after import, on any number of threads, on CUDA, and around an empty scan."""
         boxes = self.detect(*self.fields, self.scan)[0]["boxes"]
         assert_same_objects(boxes, expected)
         imported, empty = self.folder / "net.safetensors", self.save_scan("empty.bin", [])
@@ -63,6 +63,9 @@ class Detector(Case):
                 "detect", "--model", imported, "--threads", threads, *self.fields, self.scan, empty, self.scan
             )
             assert [frame["boxes"] for frame in frames] == [boxes, [], boxes]
+        nothing, on_cuda = jsonl("detect", EMULATED, "--model", imported, *self.fields, empty, self.scan)
+        assert_same_objects(on_cuda["boxes"], expected)
+        assert (nothing["boxes"], on_cuda["dropped"]) == ([], frames[0]["dropped"])
 
 
 def openpcdet_config(sweeps=0):

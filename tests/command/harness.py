@@ -22,8 +22,12 @@ if (ROOT / "build/laszip/lib/liblaszip.so.8").exists():
     ENVIRONMENT["SPARSIGHT_LASZIP"] = str(ROOT / "build/laszip/lib/liblaszip.so.8")
 
 
+EMULATED = object()  # among the arguments, it puts the run on the emulated CUDA device
+
+
 def attempt(*args, **options):
-    command = [BUILD / "sparsight", *map(str, args)]
+    words = [word for arg in args for word in (("--device", "cuda") if arg is EMULATED else [str(arg)])]
+    command = [BUILD / ("sparsight_emulated" if EMULATED in args else "sparsight"), *words]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": ENVIRONMENT} | options
     return subprocess.run(command, text=True, errors="replace", timeout=300, **options)
 

@@ -152,7 +152,7 @@ TEST(bad_options_are_refused) {
     assert_refused(sps_detect(f.opened.runner, &f.cloud, &(sps_detect_options){.mounting = &(sps_transform){{{0}}}},
                               &f.clean, &err),
                    "only turn and move");
-    assert_refused(sps_plan_create(f.made->model, &(sps_plan_options){.device = "cuda"}, &plan, &err), "cuda");
+    assert_refused(sps_plan_create(f.made->model, &(sps_plan_options){.device = "abacus"}, &plan, &err), "abacus");
     assert_refused(sps_plan_create(f.made->model, &(sps_plan_options){.precision = "int4"}, &plan, &err), "int4");
     assert_refused(sps_plan_create(f.made->model, &(sps_plan_options){.threads = -1}, &plan, &err), "threads: got -1");
     tear_down(&f);

@@ -4,21 +4,6 @@
 
 enum { BLOCK = 4096 };
 
-int sps_octree_find(const sps_octree *tree, sps_nodes nodes, uint64_t key) {
-    const uint64_t code = key & SPS_CODE_MASK;
-    if (sps_key_sample(key) >= tree->info.samples || code >> 3 * nodes.depth)
-        return -1;
-    int depth = SPS_MIN(tree->info.full_depth, nodes.depth);
-    int node = sps_key_sample(key) << 3 * depth | (int)(code >> 3 * (nodes.depth - depth));
-    for (; depth < nodes.depth; depth++) {
-        const int rank = tree->levels[depth].children[node];
-        if (rank < 0)
-            return -1;
-        node = SPS_SIBLINGS * rank + (int)(code >> 3 * (nodes.depth - depth - 1) & 7);
-    }
-    return sps_row_of_node(tree, nodes, node);
-}
-
 sps_status sps_octree_keys(const sps_octree *tree, sps_nodes nodes, uint64_t *keys, sps_error *err) {
     SPS_TRY(sps_octree_check_depth(tree, nodes.depth, 0, err));
     for (int row = 0, count = sps_octree_count(tree, nodes); row < count; row++)

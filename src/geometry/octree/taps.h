@@ -35,17 +35,20 @@ typedef struct {
 void sps_tap_walk_enter(sps_tap_walk *walk, int group);
 
 /* The group whose cells an output row reads, or -1 if it reads none. */
-static inline int sps_tap_walk_group(const sps_tap_walk *walk, int row) {
-    const int node = sps_node_of_row(walk->tree, walk->out, row);
-    return walk->out.depth < walk->in.depth ? walk->tree->levels[walk->out.depth].children[node]
-                                            : (int)((unsigned)node / SPS_SIBLINGS);
+SPS_SHARED int sps_group_read(const sps_octree *tree, sps_nodes in, sps_nodes out, int row) {
+    const int node = sps_node_of_row(tree, out, row);
+    return out.depth < in.depth ? tree->levels[out.depth].children[node] : (int)((unsigned)node / SPS_SIBLINGS);
+}
+
+/* The slot whose taps it reads them through. */
+SPS_SHARED unsigned sps_slot_read(const sps_octree *tree, sps_nodes in, sps_nodes out, int row) {
+    return out.depth < in.depth ? 0 : (unsigned)sps_node_of_row(tree, out, row) % SPS_SIBLINGS;
 }
 
 /* Gives the taps of an output row that have an input. Their input rows are in walk->cells. */
 static inline sps_taps sps_tap_walk_to(sps_tap_walk *walk, int row) {
-    const int group = sps_tap_walk_group(walk, row);
-    const unsigned slot =
-        walk->out.depth < walk->in.depth ? 0 : (unsigned)sps_node_of_row(walk->tree, walk->out, row) % SPS_SIBLINGS;
+    const int group = sps_group_read(walk->tree, walk->in, walk->out, row);
+    const unsigned slot = sps_slot_read(walk->tree, walk->in, walk->out, row);
     if (group >= 0 && group != walk->group)
         sps_tap_walk_enter(walk, group);
     return (sps_taps){group < 0 ? 0 : walk->present & walk->stencil->reach[slot], walk->stencil->tap_of_cell[slot]};

@@ -73,11 +73,11 @@ static inline ptrdiff_t sps_signal_row(const sps_octree *tree, const sps_level *
 }
 
 /* Between a matrix's rows and a level's nodes. A node without a row gives -1. */
-static inline int sps_node_of_row(const sps_octree *tree, sps_nodes nodes, int row) {
+SPS_SHARED int sps_node_of_row(const sps_octree *tree, sps_nodes nodes, int row) {
     return nodes.occupied ? tree->levels[nodes.depth].node_of[row] : row;
 }
 
-static inline int sps_row_of_node(const sps_octree *tree, sps_nodes nodes, int node) {
+SPS_SHARED int sps_row_of_node(const sps_octree *tree, sps_nodes nodes, int node) {
     return nodes.occupied ? tree->levels[nodes.depth].children[node] : node;
 }
 
@@ -87,7 +87,7 @@ static inline uint64_t sps_node_key(const sps_octree *tree, int depth, int node)
 }
 
 /* A sample's first row; for the sample after the last, the number of rows. */
-static inline int sps_sample_start(const sps_octree *tree, sps_nodes nodes, int sample) {
+SPS_SHARED int sps_sample_start(const sps_octree *tree, sps_nodes nodes, int sample) {
     if (nodes.occupied)
         return tree->levels[nodes.depth].starts[sample];
     return nodes.depth == 0 ? sample : SPS_SIBLINGS * tree->levels[nodes.depth - 1].starts[sample];
@@ -103,7 +103,20 @@ static inline bool sps_holds_plane(const sps_octree *tree, int depth, int node) 
 }
 
 /* A key's row, or -1. */
-int sps_octree_find(const sps_octree *tree, sps_nodes nodes, uint64_t key);
+SPS_SHARED int sps_octree_find(const sps_octree *tree, sps_nodes nodes, uint64_t key) {
+    const uint64_t code = key & SPS_CODE_MASK;
+    if (sps_key_sample(key) >= tree->info.samples || code >> 3 * nodes.depth)
+        return -1;
+    int depth = SPS_MIN(tree->info.full_depth, nodes.depth);
+    int node = sps_key_sample(key) << 3 * depth | (int)(code >> 3 * (nodes.depth - depth));
+    for (; depth < nodes.depth; depth++) {
+        const int rank = tree->levels[depth].children[node];
+        if (rank < 0)
+            return -1;
+        node = SPS_SIBLINGS * rank + (int)(code >> 3 * (nodes.depth - depth - 1) & 7);
+    }
+    return sps_row_of_node(tree, nodes, node);
+}
 
 static inline bool sps_same_bounds(const sps_bounds *a, const sps_bounds *b) {
     bool same = true;
@@ -113,13 +126,13 @@ static inline bool sps_same_bounds(const sps_bounds *a, const sps_bounds *b) {
 }
 
 /* The side of the cube that a box's cells divide. */
-static inline float sps_bounds_side(const sps_bounds *box) {
+SPS_SHARED float sps_bounds_side(const sps_bounds *box) {
     return SPS_MAX(SPS_MAX(box->max[0] - box->min[0], box->max[1] - box->min[1]), box->max[2] - box->min[2]);
 }
 
 /* Both libraries take a point to (p - min) * (2^depth / side) in float32, and it must land in the same cell here. Only
  * the box's upper face differs: it belongs to the last cell, at this place. */
-static inline float sps_last_place(int depth) {
+SPS_SHARED float sps_last_place(int depth) {
     return (float)(1 << depth) * (1 - FLT_EPSILON / 2);
 }
 

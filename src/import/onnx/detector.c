@@ -25,13 +25,14 @@ static sps_status settle_caps(json_t *settings, sps_shape first, sps_error *err)
 }
 
 static sps_status trace_encoder(onnx_detector *job, sps_onnx *onnx, sps_error *err) {
+    enum { AUTOWARE_INPUTS = 8 };
     enum { OPEN_SIZE = 7 }; /* for tracing; the encoder that results has no fixed sizes */
     const Onnx__Port *ports[SPS_MAX_INPUTS];
     const int count = sps_onnx_inputs(onnx, ports);
     if (count < 1 || count > SPS_MAX_INPUTS)
         return sps_unsupported(err, "expected 1 to %d inputs", SPS_MAX_INPUTS);
     SPS_TRY(settle_caps(job->settings, sps_onnx_port_shape(ports[0]), err));
-    if (count == SPS_MAX_INPUTS &&
+    if (count == AUTOWARE_INPUTS &&
         json_array_size(json_object_get(job->settings, "fields")) > 4) { /* Autoware's has no input for an age */
         json_array_remove(json_object_get(job->settings, "fields"), 4);
         json_object_del(job->settings, "sweeps");

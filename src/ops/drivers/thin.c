@@ -43,7 +43,8 @@ static void run_block(void *context, int64_t first, int count, int worker) {
         do {
             const sps_taps taps = sps_tap_walk_to(&job.walk, row);
             rows[used++] = (sps_thin_row){taps.present, taps.of_cell, sps_value_row(job.out, row++)};
-        } while (row < end && used < SPS_SIBLINGS && sps_tap_walk_group(&job.walk, row) == job.walk.group);
+        } while (row < end && used < SPS_SIBLINGS &&
+                 sps_group_read(job.walk.tree, job.walk.in, job.walk.out, row) == job.walk.group);
         job.kernels->multiply_thin(&job.layer, job.walk.cells, rows, used);
     }
 }

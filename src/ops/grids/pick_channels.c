@@ -41,6 +41,16 @@ static sps_status validate(sps_node *node, const sps_node_source *source, sps_er
     return sps_set_rowwise_type(node, (int64_t)json_array_size(list), err);
 }
 
+void sps_list_picks(const sps_node *node, int (*sources)[2]) {
+    const picking *params = node->params;
+    for (const pick *run = params->picks; run < params->picks + params->count; run++) {
+        for (int i = 0; i < run->count; i++, sources++) {
+            (*sources)[0] = run->input;
+            (*sources)[1] = run->channel + i * run->step;
+        }
+    }
+}
+
 bool sps_is_shuffle(const sps_node *node, int *sources) {
     if (node->op != &sps_op_pick_channels || node->input_count > 1 ||
         node->type.channels != node->inputs[0]->type.channels)

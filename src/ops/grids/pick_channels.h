@@ -6,5 +6,7 @@
 
 /* Whether the node only reorders the channels of one input. If so, gives the source of each. */
 bool sps_is_shuffle(const sps_node *node, int *sources);
+/* Gives the input and the channel that each channel comes from. */
+void sps_list_picks(const sps_node *node, int (*sources)[2]);
 
 #endif

@@ -1,9 +1,6 @@
 /* The largest or the mean under a square window; and nearest-neighbour enlargement, whose window is one cell. */
 #include "ops/drivers/windows.h"
-
-/* "mean" counts the padding as zeros, and "mean_within" leaves it out. */
-#define MODES "max mean mean_within"
-enum { MAX, MEAN, MEAN_WITHIN };
+#include "ops/grids/functions.h"
 
 static sps_status set_type(sps_node *node, sps_error *err) {
     SPS_TRY(sps_check_input(node, 0, SPS_VALUE_GRID, NULL, "...", err));
@@ -12,7 +9,7 @@ static sps_status set_type(sps_node *node, sps_error *err) {
 
 static sps_status validate_pool(sps_node *node, const sps_node_source *source, sps_error *err) {
     SPS_TRY(sps_read_stencil(source->settings, &node->stencil, err));
-    SPS_TRY(sps_json_choice(source->settings, "mode", MODES, node->params, err));
+    SPS_TRY(sps_json_choice(source->settings, "mode", SPS_WINDOW_MODES, node->params, err));
     return set_type(node, err);
 }
 
@@ -24,9 +21,10 @@ static sps_status validate_resize(sps_node *node, const sps_node_source *source,
 static void reduce(const sps_step *step, const sps_kernels *kernels, const sps_windows *found, float *out) {
     const sps_node *node = step->node;
     const int mode = *(const int *)node->params, width = sps_row_width(node->type.channels);
-    if (mode == MAX)
+    if (mode == SPS_WINDOW_MAX)
         return kernels->pool_largest(found, out, width);
-    const float share = 1 / (float)(mode == MEAN ? node->stencil.kernel * node->stencil.kernel : found->count);
+    const float share =
+        1 / (float)(mode == SPS_WINDOW_MEAN ? node->stencil.kernel * node->stencil.kernel : found->count);
     for (int cell = 0; cell < found->cells; cell++, out += width) {
         const float *rows[SPS_MAX_KERNEL * SPS_MAX_KERNEL];
         for (int tap = 0; tap < found->count; tap++)

@@ -2,13 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "ops/octree/group_norm.h"
 #include "ops/octree/statistics.h"
-
-typedef struct {
-    int group_size;
-    double epsilon;
-    float *scale, *shift;
-} group_norm;
 
 static sps_status copy_weight(const sps_node *node, const sps_node_source *source, const char *role, float **copy,
                               sps_error *err) {
@@ -20,7 +15,7 @@ static sps_status copy_weight(const sps_node *node, const sps_node_source *sourc
 }
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
-    group_norm *params = node->params;
+    sps_group_norm *params = node->params;
     int groups = 1;
     SPS_TRY(sps_follow_nodes(node, 0, err));
     SPS_TRY(sps_json_int(source->settings, "groups", 1, SPS_MAX_CHANNELS, &groups, err));
@@ -33,7 +28,7 @@ static sps_status validate(sps_node *node, const sps_node_source *source, sps_er
 }
 
 /* For each channel, the mean of its group's values or squared differences. ocnn adds epsilon to the count too. */
-static void group_means(const group_norm *params, const sps_sample_span *span, const float *around, float *means) {
+static void group_means(const sps_group_norm *params, const sps_sample_span *span, const float *around, float *means) {
     double sums[SPS_MAX_CHANNELS];
     sps_span_sums(span, around, sums);
     const double count = (double)(span->end_row - span->first_row) * params->group_size + params->epsilon;
@@ -47,7 +42,7 @@ static void group_means(const group_norm *params, const sps_sample_span *span, c
 }
 
 static void compute(const sps_step *step, const sps_sample_span *span, const sps_value *out) {
-    const group_norm *params = step->node->params;
+    const sps_group_norm *params = step->node->params;
     const float *shift = params->shift + span->first_channel;
     const int channels = span->channels;
     float means[SPS_MAX_CHANNELS] = {0}, factors[SPS_MAX_CHANNELS] = {0};
@@ -64,9 +59,9 @@ static void compute(const sps_step *step, const sps_sample_span *span, const sps
 }
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {
-    sps_for_each_span(step, inputs[0], out, context, ((const group_norm *)step->node->params)->group_size, compute);
+    sps_for_each_span(step, inputs[0], out, context, ((const sps_group_norm *)step->node->params)->group_size, compute);
 }
 
-const sps_operator sps_op_octree_group_norm = {"octree_group_norm", "groups epsilon", "weight bias", 1, 1,
-                                               sizeof(group_norm),  validate};
+const sps_operator sps_op_octree_group_norm = {"octree_group_norm",    "groups epsilon", "weight bias", 1, 1,
+                                               sizeof(sps_group_norm), validate};
 const sps_implementation sps_cpu_octree_group_norm = {&sps_op_octree_group_norm, NULL, run};

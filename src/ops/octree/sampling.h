@@ -3,12 +3,8 @@
 #define SPS_OPS_OCTREE_SAMPLING_H
 
 #include "ops/drivers/gather.h"
+#include "ops/octree/corners.h"
 #include "ops/octree/levels.h"
-
-typedef struct {
-    bool is_linear;
-    bool wraps; /* as in ocnn without bound_check, linear weights past a face go to the opposite one */
-} sps_sampling;
 
 /* Reads the settings "method" and "wrap". */
 sps_status sps_read_sampling(const json_t *settings, sps_sampling *sampling, sps_error *err);

@@ -1,7 +1,6 @@
 /* Convolution on sparse voxels. By default it stays on its input's voxels. With a second input, a stride_voxels node,
  * it goes onto that node's. With "inverse" it goes back through the stride that made its input's voxels. */
-#include "ops/convolution.h"
-#include "ops/voxels/window.h"
+#include "ops/voxels/sparse_conv.h"
 
 /* The axes of the weights, in spconv 1, early spconv 2, and spconv 2.2 or later. */
 #define LAYOUTS "zyx_in_out zyx_out_in out_zyx_in"
@@ -10,21 +9,16 @@ enum { IN_OUT, OUT_IN, OUT_FIRST };
 enum { BLOCK_ROWS = 768 }; /* about a third of the taps find a voxel */
 
 typedef struct {
-    sps_convolution convolution;
-    sps_voxel_window window;
-    bool is_inverse;
-} sparse_conv;
-
-typedef struct {
-    const sparse_conv *params;
+    const sps_sparse_conv *params;
     const sps_value *in, *out;
 } voxel_map;
 
 static sps_status find_layout(sps_node *node, const json_t *settings, sps_node **layout, sps_error *err) {
-    sparse_conv *params = node->params;
+    sps_sparse_conv *params = node->params;
     sps_node *own = node->inputs[0]->type.layout, *stride = node->input_count == 2 ? node->inputs[1] : own;
-    SPS_TRY(SPS_OPTIONAL(sps_json_bool, settings, "inverse", &params->is_inverse, err));
-    if (node->input_count == 1 && !params->is_inverse) {
+    bool is_inverse = false;
+    SPS_TRY(SPS_OPTIONAL(sps_json_bool, settings, "inverse", &is_inverse, err));
+    if (node->input_count == 1 && !is_inverse) {
         int kernel[2];
         SPS_TRY(sps_json_ints(settings, "kernel", 2, 1, SPS_MAX_VOXEL_KERNEL, kernel, err));
         if (kernel[0] % 2 == 0 || kernel[1] % 2 == 0)
@@ -33,18 +27,19 @@ static sps_status find_layout(sps_node *node, const json_t *settings, sps_node *
         *layout = own;
         return SPS_OK;
     }
-    if (stride->op != &sps_op_stride_voxels || (params->is_inverse ? stride : stride->inputs[0]) != own ||
+    if (stride->op != &sps_op_stride_voxels || (is_inverse ? stride : stride->inputs[0]) != own ||
         json_object_get(settings, "kernel"))
         return sps_invalid(
             err, "%s is no stride_voxels node that starts or ends at the voxels of %s, or a kernel is given beside it",
             stride->name, node->inputs[0]->name);
     params->window = *(const sps_voxel_window *)stride->params;
-    *layout = params->is_inverse ? stride->inputs[0] : stride;
+    params->window.is_inverse = is_inverse;
+    *layout = is_inverse ? stride->inputs[0] : stride;
     node->input_count = 1;
     return SPS_OK;
 }
 
-static sps_status read_weights(sparse_conv *params, const sps_node_source *source, sps_error *err) {
+static sps_status read_weights(sps_sparse_conv *params, const sps_node_source *source, sps_error *err) {
     static const char *const PATTERNS[] = {"up, across, across, in, out", "up, across, across, out, in",
                                            "out, up, across, across, in"};
     sps_linear *linear = &params->convolution.linear;
@@ -62,7 +57,7 @@ static sps_status read_weights(sparse_conv *params, const sps_node_source *sourc
 }
 
 static sps_status validate(sps_node *node, const sps_node_source *source, sps_error *err) {
-    sparse_conv *params = node->params;
+    sps_sparse_conv *params = node->params;
     sps_linear *linear = &params->convolution.linear;
     SPS_TRY(sps_check_input(node, 0, SPS_VALUE_SPARSE, NULL, "...", err));
     linear->in = node->inputs[0]->type.channels;
@@ -85,14 +80,6 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
     return sps_convolution_plan_pairs(pairs, step, planner, err);
 }
 
-/* The input position that an output position reads through a tap, or a negative number. */
-static inline int source_of(sps_stencil stencil, bool is_inverse, int position, int tap) {
-    if (!is_inverse)
-        return position * stencil.stride - stencil.pad + tap;
-    const int strided = position + stencil.pad - tap;
-    return strided % stencil.stride == 0 ? strided / stencil.stride : -1;
-}
-
 /* Pairs the voxels `heights` of one output column, whose rows start at `out`, with those of one input column. */
 static inline void pair_columns(const voxel_map *map, const sps_column *in, uint64_t heights, float *out, int flat_tap,
                                 const sps_pairs *pairs) {
@@ -101,7 +88,7 @@ static inline void pair_columns(const voxel_map *map, const sps_column *in, uint
     for (; heights; heights &= heights - 1, out += map->out->width) {
         const int z = __builtin_ctzll(heights);
         for (int tap = 0; tap < up.kernel; tap++) {
-            const int from = source_of(up, map->params->is_inverse, z, tap);
+            const int from = sps_voxel_source(up, map->params->window.is_inverse, z, tap);
             if (from >= 0 && from < SPS_MAX_GRID_DEPTH && in->bits >> from & 1)
                 sps_pairs_add(pairs, tap * per_level + flat_tap, sps_value_row(map->in, sps_voxel_row(in, from)), out);
         }
@@ -132,9 +119,9 @@ static void list_pairs(const void *context, int first, int count, const sps_pair
             i == begin || i == end - 1 ? heights_within(&columns[i], first, first + count) : columns[i].bits;
         float *out = sps_value_row(map->out, SPS_MAX(columns[i].first, first));
         for (int down = 0; down < across.kernel; down++) {
-            const int y = source_of(across, map->params->is_inverse, pairs->cells[listed].y, down);
+            const int y = sps_voxel_source(across, map->params->window.is_inverse, pairs->cells[listed].y, down);
             for (int right = 0; right < across.kernel; right++) {
-                const int x = source_of(across, map->params->is_inverse, pairs->cells[listed].x, right);
+                const int x = sps_voxel_source(across, map->params->window.is_inverse, pairs->cells[listed].x, right);
                 const sps_column *in = sps_column_at(&from->sites, from->items, y, x);
                 if (in)
                     pair_columns(map, in, heights, out, down * across.kernel + right, pairs);
@@ -150,5 +137,6 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
 }
 
 const sps_operator sps_op_sparse_conv = {
-    "sparse_conv", "channels kernel inverse layout", "weight bias", 1, 2, sizeof(sparse_conv), validate, SPS_LINEAR};
+    "sparse_conv", "channels kernel inverse layout", "weight bias", 1, 2, sizeof(sps_sparse_conv), validate,
+    SPS_LINEAR};
 const sps_implementation sps_cpu_sparse_conv = {&sps_op_sparse_conv, plan, run};

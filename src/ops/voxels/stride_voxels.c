@@ -46,21 +46,11 @@ static sps_status validate(sps_node *node, const sps_node_source *source, sps_er
 static void fill_columns(void *context, int64_t first, int count, int worker) {
     (void)worker;
     const stride_job *job = context;
-    const sps_stencil across = job->window.across;
     sps_column *columns = (sps_column *)job->out->items + first;
     sps_cell cells[BLOCK_COLUMNS];
     sps_sites_list(&job->out->sites, (int)first, count, cells);
-    for (int i = 0; i < count; i++) {
-        const int top = cells[i].y * across.stride - across.pad, left = cells[i].x * across.stride - across.pad;
-        uint64_t bits = 0;
-        for (int y = top; y < top + across.kernel; y++) {
-            for (int x = left; x < left + across.kernel; x++) {
-                const sps_column *column = sps_column_at(&job->in->sites, job->in->items, y, x);
-                bits |= column ? column->bits : 0;
-            }
-        }
-        columns[i].bits = sps_heights_reached(job->window.up, bits, job->depth);
-    }
+    for (int i = 0; i < count; i++)
+        columns[i].bits = sps_strided_column(&job->window, job->in, cells[i], job->depth);
 }
 
 static void run(const sps_step *step, const sps_value *const *inputs, sps_value *out, sps_run *context) {

@@ -1,0 +1,20 @@
+#!/bin/sh
+# On a machine with a GPU: builds the CUDA back end, compares it with the CPU, runs it under compute-sanitizer, and races
+# it against PyTorch. It fetches nothing. $PYTHON needs PyTorch with CUDA, NumPy, safetensors and, for UNet, ocnn.
+set -eu
+cd "$(dirname "$0")/.."
+python=$(command -v "${PYTHON:-python3}")
+build=$PWD/build/gpu
+
+nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
+cmake -S . -B "$build" --log-level=WARNING -DSPARSIGHT_CUDA=ON -DSPARSIGHT_PYTHON_PACKAGE=ON -DPython_EXECUTABLE="$python"
+cmake --build "$build" -j "$(nproc)"
+
+for precision in fp32 bf16; do
+    "$build/sparsight" selftest --device cuda --precision $precision --runs 100
+    for tool in memcheck racecheck synccheck; do
+        compute-sanitizer --tool $tool --error-exitcode 1 \
+            "$build/sparsight" selftest --device cuda --precision $precision --runs 1 --beams 4
+    done
+done
+SPARSIGHT_BUILD=$build PYTHONPATH=$build/python "$python" bench/cuda.py

@@ -1,0 +1,112 @@
+/* What the host hands to kernels. All pointers here are the device's. */
+#ifndef SPS_CUDA_JOB_H
+#define SPS_CUDA_JOB_H
+
+#include "geometry/octree/tree.h"
+#include "ops/node.h"
+#include "ops/value.h"
+
+enum {
+    SPS_WARP = 32,
+    SPS_SPREAD_THREADS = 256, /* in a block of a kernel that takes the whole device */
+    SPS_ALONE_THREADS = 512,  /* in a kernel of one block */
+    SPS_TILE_THREADS = 128,
+    SPS_TILE = 64,       /* rows and columns of a product that one block computes at a time */
+    SPS_TILE_WORDS = 32, /* its depth, in floats or in pairs of bf16 */
+};
+
+typedef struct {
+    sps_value value;
+    sps_cell *cells; /* of its sites, in order */
+} sps_device_value;
+
+/* All that differs from run to run is here or in the values, so that one CUDA graph serves every run. */
+typedef struct {
+    const float *points;
+    ptrdiff_t point_stride;
+    int point_count;
+    int point_room; /* a power of two, and at least the count */
+    bool is_raw;    /* the points are the caller's own, and neither screened nor lifted yet */
+    double lift;
+    char *point_scratch;
+    float min_score;
+    sps_octree tree; /* its shape alone */
+    const double (*queries)[4];
+
+    int non_finite, no_return, out_of_range, kept_points;
+    int cells;         /* that hold a point */
+    int first_surplus; /* the first point of the first cell beyond the cap */
+    int listed;
+    int offered, chosen;
+} sps_device_run;
+
+/* Which input rows an output row reads. */
+typedef enum {
+    SPS_MAP_WINDOW,
+    SPS_MAP_ENLARGED, /* one cell, through the tap of the output's place within it */
+    SPS_MAP_LINE,
+    SPS_MAP_VOXELS,
+    SPS_MAP_RUN, /* as many rows in turn as there are taps */
+    SPS_MAP_NEIGHBORS,
+    SPS_MAP_CHILDREN,
+    SPS_MAP_SAME_NODE,
+    SPS_MAP_VOLUME,
+    SPS_MAP_SAMPLE,
+    SPS_MAP_QUERIES,
+    SPS_MAP_CENTERS,
+} sps_map;
+
+typedef enum { SPS_TAKE_LARGEST, SPS_TAKE_SUM, SPS_TAKE_MEAN, SPS_TAKE_MEAN_OF_TAPS, SPS_TAKE_WEIGHTED } sps_reduction;
+typedef enum { SPS_DECODE_ANCHORS, SPS_DECODE_CENTERS, SPS_LIMIT_BOXES } sps_box_filter;
+
+typedef struct {
+    /* [taps, columns, words], with zeros up to whole tiles. A depthwise layer has a row for each tap instead. */
+    const void *weights;
+    const float *scale, *bias;
+    const float *empty_row; /* if set, what an empty node gets */
+    int in, out, columns, words;
+    bool relu;
+} sps_device_layer;
+
+/* Every kernel's one argument. */
+typedef struct {
+    sps_device_run *run;
+    sps_device_value *values;
+    char *scratch;
+    int out, inputs[SPS_MAX_INPUTS], input_count; /* among the values */
+    int height, width, channels;                  /* of the output */
+    const void *params, *table;
+    sps_stencil stencil;
+    sps_device_layer layer;
+    sps_map map;
+    int taps, mode, limit;
+    bool skips_absent; /* the input's background is zero, and adds nothing */
+    float filler;      /* for a row that reads none */
+} sps_job;
+
+/* A place in the table of cells that hold a point, which has two for each point. */
+typedef struct {
+    int cell, first_point, points, row;
+    int list; /* where its points are listed */
+} sps_cell_entry;
+
+enum { SPS_GROUPING_BYTES = 2 * sizeof(sps_cell_entry) + 3 * sizeof(int) }; /* of scratch, for each point */
+
+/* clang-format off */
+#define SPS_KERNELS(X) \
+    X(clear_sites) X(reach_sites) X(number_sites) X(fill_columns) X(number_columns) \
+    X(clear_cells) X(enter_points) X(find_surplus) X(count_points) X(mark_voxels) X(place_cells) X(start_cells) \
+    X(list_points) X(order_points) X(average_voxels) X(flatten_voxels) \
+    X(describe_pillars) X(encode_points) X(pool_slots) \
+    X(multiply_floats) X(multiply_bf16) X(gather) X(unpool) X(normalise_groups) \
+    X(combine) X(scale) X(pick) X(apply) \
+    X(sum_areas) X(mask_anchors) X(offer_anchors) X(choose_anchors) X(sort_anchors) \
+    X(filter_boxes) X(suppress_boxes) X(join_boxes)
+/* clang-format on */
+
+#ifndef __CUDACC__
+#define SPS_DECLARE_KERNEL(name) void sps_cuda_##name(sps_job job);
+SPS_KERNELS(SPS_DECLARE_KERNEL)
+#endif
+
+#endif

@@ -1,0 +1,226 @@
+/* From points to pillars or voxels. Atomics only find minima, counts and places in scratch memory, so the order in
+ * which threads arrive never shows: the cells that appear first are kept, and in each its first points, as on the CPU.
+ */
+#include "cuda/kernels/kernel.h"
+
+#include "geometry/voxels.h"
+
+enum { NONE = -1 };
+
+typedef struct {
+    const sps_pillar_grid *grid;
+    sps_cell_entry *entries;
+    int *entry_of;       /* by point */
+    int *lists, *sorted; /* of points, cell by cell */
+    int *starts;         /* in `sorted`, by row */
+    int entry_count;
+    bool makes_voxels;
+} grouping;
+
+DEVICE grouping grouping_of(const sps_job *job) {
+    const ptrdiff_t room = job->run->point_room;
+    const sps_value *out = output(job);
+    sps_cell_entry *entries = (sps_cell_entry *)job->run->point_scratch;
+    int *numbers = (int *)(entries + 2 * room);
+    const grouping made = {(const sps_pillar_grid *)job->params,
+                           entries,
+                           numbers,
+                           numbers + room,
+                           numbers + 2 * room,
+                           (int *)(out->layout ? job->scratch : out->items),
+                           (int)(2 * room),
+                           out->layout != NULL};
+    return made;
+}
+
+DEVICE float feature_of(const sps_device_run *run, int64_t point, int feature) {
+    const float value = run->points[point * run->point_stride + feature];
+    return feature == 2 && run->is_raw ? (float)(value + run->lift) : value;
+}
+
+DEVICE bool passes_screen(sps_device_run *run, int64_t point, int features) {
+    const float *values = run->points + point * run->point_stride;
+    bool is_finite = true;
+    for (int f = 0; f < features; f++)
+        is_finite &= fabsf(values[f]) <= FLT_MAX;
+    if (is_finite && (values[0] != 0 || values[1] != 0 || values[2] != 0))
+        return true;
+    atomicAdd(is_finite ? &run->no_return : &run->non_finite, 1);
+    return false;
+}
+
+DEVICE int find_cell(const sps_pillar_grid *grid, sps_device_run *run, int64_t point) {
+    int index[3] = {0, 0, 0};
+    for (int axis = 0; axis < (grid->depth > 0 ? 3 : 2); axis++)
+        index[axis] = sps_index_along(sps_grid_axis_of(grid, axis), feature_of(run, point, axis));
+    if ((index[0] | index[1] | index[2]) >= 0)
+        return (index[1] * grid->width + index[0]) * SPS_MAX_GRID_DEPTH + index[2];
+    atomicAdd(&run->out_of_range, 1);
+    return NONE;
+}
+
+DEVICE sps_cell flat_cell(const sps_pillar_grid *grid, int cell) {
+    const sps_cell flat = {cell / SPS_MAX_GRID_DEPTH / grid->width, cell / SPS_MAX_GRID_DEPTH % grid->width};
+    return flat;
+}
+
+KERNEL(clear_cells) {
+    const grouping all = grouping_of(&job);
+    const sps_cell_entry empty = {NONE, INT32_MAX, 0, NONE, 0};
+    FOR_EACH (entry, all.entry_count)
+        all.entries[entry] = empty;
+}
+
+DEVICE int enter_cell(const grouping *all, sps_device_run *run, int cell) {
+    for (uint64_t at = (uint64_t)cell * UINT64_C(0x9E3779B97F4A7C15) >> 32;; at++) {
+        const int entry = (int)(at & (uint64_t)(all->entry_count - 1));
+        const int held = atomicCAS(&all->entries[entry].cell, NONE, cell);
+        if (held == NONE)
+            atomicAdd(&run->cells, 1);
+        if (held == NONE || held == cell)
+            return entry;
+    }
+}
+
+KERNEL(enter_points) {
+    const grouping all = grouping_of(&job);
+    FOR_EACH (point, job.run->point_count) {
+        const bool counts = !job.run->is_raw || passes_screen(job.run, point, all.grid->features);
+        const int cell = counts ? find_cell(all.grid, job.run, point) : NONE;
+        all.entry_of[point] = cell == NONE ? NONE : enter_cell(&all, job.run, cell);
+        if (cell != NONE)
+            atomicMin(&all.entries[all.entry_of[point]].first_point, (int)point);
+    }
+}
+
+DEVICE bool opens_cell(const grouping *all, int point) {
+    return all->entry_of[point] != NONE && all->entries[all->entry_of[point]].first_point == point;
+}
+
+KERNEL(find_surplus) {
+    const grouping all = grouping_of(&job);
+    if (job.run->cells <= all.grid->max_pillars || all.grid->overflow == SPS_KEEP_LOWEST_CELLS)
+        return;
+    const span own = own_span(job.run->point_count);
+    int count = 0, total = 0;
+    for (int point = own.first; point < own.end; point++)
+        count += opens_cell(&all, point);
+    for (int point = own.first, opened = scan_block(count, &total); point < own.end; point++)
+        if (opens_cell(&all, point) && opened++ == all.grid->max_pillars)
+            job.run->first_surplus = point;
+}
+
+KERNEL(count_points) {
+    const grouping all = grouping_of(&job);
+    FOR_EACH (point, job.run->point_count) {
+        if (all.entry_of[point] == NONE)
+            continue;
+        sps_cell_entry *entry = &all.entries[all.entry_of[point]];
+        const sps_cell cell = flat_cell(all.grid, entry->cell);
+        if ((all.grid->overflow == SPS_END_SCAN ? point : entry->first_point) >= job.run->first_surplus)
+            all.entry_of[point] = NONE;
+        else if (atomicAdd(&entry->points, 1) == 0)
+            add_site(&output(&job)->sites, cell.y, cell.x);
+    }
+}
+
+KERNEL(mark_voxels) {
+    const grouping all = grouping_of(&job);
+    const sps_value *out = output(&job);
+    FOR_EACH (index, all.entry_count) {
+        const sps_cell_entry entry = all.entries[index];
+        if (entry.points == 0)
+            continue;
+        const sps_cell cell = flat_cell(all.grid, entry.cell);
+        const int z = entry.cell % SPS_MAX_GRID_DEPTH;
+        sps_column *column = (sps_column *)out->items + sps_sites_rank(&out->sites, cell.y, cell.x);
+        atomicOr((unsigned *)&column->bits + z / 32, 1U << z % 32);
+    }
+}
+
+/* Gives each cell that is kept its row and room for its list, and puts its size where its start will be. */
+KERNEL(place_cells) {
+    const grouping all = grouping_of(&job);
+    const sps_value *out = output(&job);
+    FOR_EACH (index, all.entry_count) {
+        sps_cell_entry *entry = &all.entries[index];
+        const sps_cell cell = flat_cell(all.grid, entry->cell);
+        if (entry->points == 0 || !sps_sites_has(&out->sites, cell.y, cell.x))
+            continue;
+        const int site = sps_sites_rank(&out->sites, cell.y, cell.x);
+        entry->row = all.makes_voxels
+                         ? sps_voxel_row((const sps_column *)out->items + site, entry->cell % SPS_MAX_GRID_DEPTH)
+                         : site;
+        entry->list = atomicAdd(&job.run->listed, entry->points) + entry->points; /* it fills backwards */
+        all.starts[entry->row] = SPS_MIN(entry->points, all.grid->max_points);
+    }
+}
+
+KERNEL(start_cells) {
+    const grouping all = grouping_of(&job);
+    const int rows = sps_row_total(output(&job));
+    const span own = own_span(rows);
+    int count = 0, total = 0;
+    for (int row = own.first; row < own.end; row++)
+        count += all.starts[row];
+    for (int row = own.first, next = scan_block(count, &total); row < own.end; row++) {
+        next += all.starts[row];
+        all.starts[row] = next - all.starts[row];
+    }
+    if (THREAD == 0)
+        job.run->kept_points = all.starts[rows] = total;
+}
+
+DEVICE sps_cell_entry *kept_entry(const grouping *all, int64_t point) {
+    const int entry = all->entry_of[point];
+    return entry != NONE && all->entries[entry].row != NONE ? &all->entries[entry] : NULL;
+}
+
+KERNEL(list_points) {
+    const grouping all = grouping_of(&job);
+    FOR_EACH (point, job.run->point_count) {
+        sps_cell_entry *entry = kept_entry(&all, point);
+        if (entry)
+            all.lists[atomicAdd(&entry->list, -1) - 1] = (int)point;
+    }
+}
+
+/* A point's place in its cell is the number of earlier ones there. */
+KERNEL(order_points) {
+    const grouping all = grouping_of(&job);
+    FOR_EACH (point, job.run->point_count) {
+        const sps_cell_entry *entry = kept_entry(&all, point);
+        int earlier = 0;
+        for (int i = 0; entry && i < entry->points && earlier < all.grid->max_points; i++)
+            earlier += all.lists[entry->list + i] < point;
+        if (!entry || earlier == all.grid->max_points)
+            continue;
+        const int place = all.starts[entry->row] + earlier;
+        all.sorted[place] = (int)point;
+        for (int f = 0; f < all.grid->features && !all.makes_voxels; f++)
+            sps_value_row(output(&job), place)[f] = feature_of(job.run, point, f);
+    }
+}
+
+KERNEL(average_voxels) {
+    const grouping all = grouping_of(&job);
+    const sps_value *out = output(&job);
+    FOR_EACH (at, (int64_t)out->item_count * out->width) {
+        const int *starts = all.starts + at / out->width, f = (int)(at % out->width);
+        float sum = 0;
+        for (int i = starts[0]; i < starts[1] && f < all.grid->features; i++)
+            sum += feature_of(job.run, all.sorted[i], f);
+        out->rows[at] = sum / (float)(starts[1] - starts[0]);
+    }
+}
+
+/* `limit` is the input's depth. */
+KERNEL(flatten_voxels) {
+    const sps_value *in = input(&job, 0), *out = output(&job);
+    FOR_EACH (at, (int64_t)out->sites.count * out->width) {
+        const sps_column *column = (const sps_column *)in->layout->items + at / out->width;
+        const int c = (int)(at % out->width), z = c % job.limit;
+        out->rows[at] =
+            c < job.channels && column->bits >> z & 1 ? sps_value_row(in, sps_voxel_row(column, z))[c / job.limit] : 0;
+    }
+}

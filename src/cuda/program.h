@@ -1,0 +1,56 @@
+/* A plan on a CUDA device: its weights, and its kernels in order. */
+#ifndef SPS_CUDA_PROGRAM_H
+#define SPS_CUDA_PROGRAM_H
+
+#include "cuda/job.h"
+#include "cuda/memory.h"
+#include "ops/backend.h"
+
+typedef void sps_kernel(sps_job job);
+typedef enum { SPS_SPREAD, SPS_ALONE, SPS_IN_TILES } sps_launch_shape;
+
+typedef struct {
+    sps_kernel *kernel;
+    sps_launch_shape shape;
+    sps_job job; /* without the pointers that belong to a runner */
+} sps_launch;
+
+struct sps_program {
+    sps_schedule schedule;
+    int device, processors;
+    sps_arena arena;
+    sps_device_arena memory;
+    const sps_background **backgrounds; /* by node */
+    sps_launch *launches;
+    size_t launch_count, launch_capacity;
+    size_t scratch, point_scratch; /* bytes, once and for each point */
+};
+
+/* One node on its way into a program. Each launch takes a copy of the job. */
+typedef struct {
+    sps_program *program;
+    sps_step *step;
+    const sps_node *node;
+    sps_job job;
+    sps_error *err;
+} sps_lowering;
+
+sps_status sps_add_launch(const sps_lowering *at, sps_kernel *kernel, sps_launch_shape shape);
+#define SPS_LAUNCH(at, name, shape) sps_add_launch(at, sps_cuda_##name, shape)
+
+static inline sps_status sps_upload(const sps_lowering *at, const void *data, size_t bytes, void *result) {
+    return sps_device_copy(&at->program->memory, data, bytes, result, at->err);
+}
+
+/* Adds the node's launches, or refuses its operator. */
+sps_status sps_lower_node(sps_lowering *at);
+
+/* Its rows are made on the host, and go up with the run. */
+static inline bool sps_is_uploaded(const sps_node *node) {
+    return node->input_count == 0 && !(node->op->traits & SPS_READS_POINTS);
+}
+
+sps_status sps_program_create(const sps_schedule *schedule, sps_program **program, sps_error *err);
+void sps_program_free(sps_program *program);
+
+#endif
