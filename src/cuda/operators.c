@@ -12,12 +12,12 @@
 #include "ops/voxels/sparse_conv.h"
 
 static sps_status upload_taps(sps_lowering *at, const sps_octree_stencil *stencil) {
-    int8_t cells[SPS_SIBLINGS][SPS_NEIGHBORS];
+    int cells[SPS_SIBLINGS][SPS_NEIGHBORS];
     memset(cells, -1, sizeof cells);
     for (int slot = 0; slot < SPS_SIBLINGS; slot++)
         for (int cell = 0; cell < SPS_BLOCK_CELLS; cell++)
             if (stencil->reach[slot] >> cell & 1)
-                cells[slot][stencil->tap_of_cell[slot][cell]] = (int8_t)cell;
+                cells[slot][stencil->tap_of_cell[slot][cell]] = cell;
     at->job.taps = stencil->taps;
     return sps_upload(at, cells, sizeof cells, &at->job.table);
 }

@@ -50,7 +50,7 @@ static inline bool sps_is_uploaded(const sps_node *node) {
     return node->input_count == 0 && !(node->op->traits & SPS_READS_POINTS);
 }
 
-sps_status sps_program_create(const sps_schedule *schedule, sps_program **program, sps_error *err);
+sps_status sps_program_create(const sps_schedule *schedule, sps_program **created, sps_error *err);
 void sps_program_free(sps_program *program);
 
 #endif

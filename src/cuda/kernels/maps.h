@@ -47,7 +47,7 @@ DEVICE int from_voxels(const sps_job *job, int row, int tap) {
 /* The table has, for each slot and tap, the cell of the group's block or -1. */
 DEVICE int from_neighbors(const sps_job *job, const sps_octree *tree, sps_nodes in, sps_nodes out, int row, int tap) {
     const int group = sps_group_read(tree, in, out, row);
-    const int cell = ((const int8_t(*)[SPS_NEIGHBORS])job->table)[sps_slot_read(tree, in, out, row)][tap];
+    const int cell = ((const int(*)[SPS_NEIGHBORS])job->table)[sps_slot_read(tree, in, out, row)][tap];
     if (group < 0 || cell < 0)
         return -1;
     const int32_t *around = tree->levels[SPS_MAX(in.depth, out.depth)].around + (ptrdiff_t)group * SPS_NEIGHBORS;
