@@ -8,12 +8,12 @@ PACKAGE_FLAGS = -DSPARSIGHT_PYTHON_PACKAGE=ON -DPython_EXECUTABLE=$(PYTHON)
 TEST_FLAGS = $(PACKAGE_FLAGS) -DSPARSIGHT_TESTS=ON -DSPARSIGHT_PYTHON=$(PYTHON) -DSPARSIGHT_OCNN_PYTHON=$(OCNN_PYTHON)
 C_FILES = $(shell find include src cli python tests examples bench -name '*.[ch]' -o -name '*.cu')
 
-# $(call build,FOLDER,FLAGS) and $(call check,FOLDER)
+# $(call build,FOLDER,FLAGS) and $(call check,FOLDER). Tests share the cores, so idle threads must not spin.
 build = cmake -S . -B $(1) --log-level=WARNING -DSPARSIGHT_CUDA=$(CUDA) $(2) $(CMAKE_FLAGS) && cmake --build $(1) -j $(JOBS)
-check = cd $(1) && ctest --output-on-failure -j $(JOBS)
+check = cd $(1) && OMP_WAIT_POLICY=passive ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all wheel demo test test-arm lint format bench bench-tools bench-detect bench-models bench-octree bench-operators bench-read clean
+.PHONY: all wheel demo test test-arm fuzz lint format bench bench-tools bench-detect bench-models bench-octree bench-operators bench-read clean
 
 all:
 	@scripts/packages.sh build
@@ -50,6 +50,13 @@ test-arm:
 	$(call build,build/arm64,-DSPARSIGHT_TESTS=ON -DSPARSIGHT_RUNTIME_ONLY=ON -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake)
 	export QEMU_CPU=cortex-a72 && $(call check,build/arm64)
 	export QEMU_CPU=max && $(call check,build/arm64) -R 'kernels|precisions'
+
+# Takes its seeds from the tests, so `make test` comes first. FUZZ="--seconds 30 --parsers onnx" shortens it.
+fuzz:
+	@scripts/packages.sh compilers lint
+	cmake -S . -B build/fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang -DSPARSIGHT_SANITIZE=ON -DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link
+	cmake --build build/fuzz -j $(JOBS) --target fuzz
+	$(PYTHON) tests/fuzz/run.py build/fuzz $(FUZZ)
 
 lint:
 	@scripts/packages.sh build test lint

@@ -4,8 +4,6 @@ if(NOT SPARSIGHT_CUDA)
     return()
 endif()
 
-# Machine code for each family, and PTX for later ones. 8.7 is Jetson Orin.
-set(CMAKE_CUDA_ARCHITECTURES 80-real 86-real 87-real 89-real 90 CACHE STRING "Compute capabilities to build for")
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
 

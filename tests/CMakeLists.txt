@@ -23,12 +23,15 @@ if(NOT SPARSIGHT_RUNTIME_ONLY)
     set_target_properties(run_graph PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
     set(SPARSIGHT_PYTHON python3 CACHE FILEPATH "A Python with tests/requirements.txt installed")
-    add_test(NAME command COMMAND ${SPARSIGHT_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/command)
-    set_tests_properties(command PROPERTIES ENVIRONMENT "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}")
+    # In two parts, for two cores.
+    set(slower "test_precision or test_onnx or test_dialects or test_octrees or test_plots or test_cuda or test_builtin")
+    set(pytest -m pytest -q -p no:cacheprovider)
+    add_test(NAME command_slower COMMAND ${SPARSIGHT_PYTHON} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/command -k ${slower})
+    add_test(NAME command_others COMMAND ${SPARSIGHT_PYTHON} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/command -k "not (${slower})")
+    set_tests_properties(command_slower command_others PROPERTIES ENVIRONMENT "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}")
 
     set(environment "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}" "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
     set(SPARSIGHT_OCNN_PYTHON python3 CACHE FILEPATH "A Python with what scripts/ocnn.sh installs")
-    set(pytest -m pytest -q -p no:cacheprovider)
     if(SPARSIGHT_SANITIZE)
         # Python loads the library, so ASan must come before it, and C++'s runtime with ASan. That one goes by its name,
         # so that Python finds its own, which PyTorch needs.

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/sort.h"
-#include "sparsight/octree.h"
+#include "geometry/octree/keys.h"
 
-enum { BLOCK = 512, FEW_QUERIES = 256, SAMPLED = 64, AHEAD = 8 };
+enum { BLOCK = 512, CURVE_BLOCK = 1 << 14, FEW_QUERIES = 256, SAMPLED = 64, AHEAD = 8 };
 
 sps_status sps_take_queries(sps_call *call, const sps_point_index *index, const sps_ragged *given,
                             sps_queries *queries) {
@@ -25,8 +25,27 @@ sps_status sps_check_nearest(int k, int fewest, sps_error *err) {
                : sps_invalid(err, "k: got %d, expected %d to %d", k, fewest, SPS_MAX_NEAREST);
 }
 
+typedef struct {
+    const float *xyz;
+    sps_sorted sorted; /* whose order holds the queries' rows */
+    float low[3], cells, scale;
+} curve;
+
+static void place_on_curve(void *context, int64_t first, int count, int worker) {
+    (void)worker;
+    const curve job = *(const curve *)context;
+    for (int64_t i = first; i < first + count; i++) {
+        int cell[3];
+        for (int axis = 0; axis < 3; axis++) {
+            const float place = (job.xyz[3 * i + axis] - job.low[axis]) * job.scale + job.cells / 4;
+            cell[axis] = place > 0 ? (int)SPS_MIN(place, job.cells - 1) : 0;
+        }
+        job.sorted.keys[i] = sps_morton(cell[0], cell[1], cell[2]);
+    }
+}
+
 /* Along Morton's curve through a cube around most of them. Only speed depends on it. */
-static void sort_queries(const float *xyz, int count, sps_sorted sorted, sps_sorted spare) {
+static void sort_queries(const float *xyz, int count, sps_sorted sorted, sps_sorted spare, int threads) {
     const int bits = count < 1 << 14 ? 7 : 11;
     float low[3] = {INFINITY, INFINITY, INFINITY}, side = 0;
     for (int pass = 0; pass < 2; pass++) {
@@ -35,16 +54,10 @@ static void sort_queries(const float *xyz, int count, sps_sorted sorted, sps_sor
             side = pass && xyz[i] - low[i % 3] > side ? xyz[i] - low[i % 3] : side;
         }
     }
-    const float cells = (float)(1 << bits), scale = cells / 2 / side;
-    for (ptrdiff_t i = 0; i < count; i++) {
-        int cell[3];
-        for (int axis = 0; axis < 3; axis++) {
-            const float place = (xyz[3 * i + axis] - low[axis]) * scale + cells / 4;
-            cell[axis] = place > 0 ? (int)SPS_MIN(place, cells - 1) : 0;
-        }
-        sorted.keys[i] = sps_octree_key(0, cell[0], cell[1], cell[2]);
-    }
-    sps_sort_keys(sorted, spare, count, 3 * bits);
+    const float cells = (float)(1 << bits);
+    sps_parallel_blocks(threads, count, CURVE_BLOCK, CURVE_BLOCK, place_on_curve,
+                        &(curve){xyz, sorted, {low[0], low[1], low[2]}, cells, cells / 2 / side});
+    sps_sort_pairs(sorted, spare, count, 3 * bits, threads);
 }
 
 typedef struct {
@@ -67,10 +80,10 @@ static sps_status order_queries(sps_call *call, query_job *job) {
     for (int sample = 0; sample < samples.count; sample++) {
         const int first = (int)samples.at[sample], count = (int)samples.at[sample + 1] - first;
         sorted.order = job->order + first;
-        if (count > FEW_QUERIES)
-            sort_queries(job->queries->xyz + 3L * first, count, sorted, spare);
         for (int i = 0; i < count; i++)
-            sorted.order[i] = first + (count > FEW_QUERIES ? sorted.order[i] : i);
+            sorted.order[i] = first + i;
+        if (count > FEW_QUERIES)
+            sort_queries(job->queries->xyz + 3L * first, count, sorted, spare, call->threads);
     }
     return SPS_OK;
 }
@@ -111,7 +124,7 @@ sps_status sps_for_each_query(sps_call *call, const sps_queries *queries, sps_se
         job.seekers[worker] = (sps_seeker){search, queries->index->kernels, .worker = worker,
                                            search.metric == SPS_SQUARED ? slack : sqrtf(slack), INFINITY};
     }
-    sps_parallel_blocks(call->threads, queries->count, BLOCK / 2, BLOCK, answer_block, &job);
+    sps_parallel_blocks(call->threads, queries->count, BLOCK / 8, BLOCK, answer_block, &job);
     return SPS_OK;
 }
 

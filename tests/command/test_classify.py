@@ -7,7 +7,7 @@ import furniture
 import numpy as np
 import pytest
 from caffe_files import Net, field, siblings
-from harness import BUILD, ENVIRONMENT, attempt, info, jsonl, read, refused, run
+from harness import BUILD, EMULATED, ENVIRONMENT, attempt, info, jsonl, read, refused, run
 
 DEPTH = 4
 
@@ -59,6 +59,8 @@ def test_a_classifier_equals_a_dense_computation(shape, tmp_path):
         np.testing.assert_allclose(line["logits"], want, atol=1e-4 * np.abs(want).max())
         assert line["label"] == info(tmp_path / "one.safetensors")["classes"][want.argmax()]
     assert jsonl("classify", *model, shape.tree)[0]["label"] == str(want.argmax())
+    for line in jsonl("classify", EMULATED, *model, shape.tree, tmp_path / "batch.octree"):
+        np.testing.assert_allclose(line["logits"], want, atol=1e-4 * np.abs(want).max())
 
 
 def test_an_adaptive_network_reads_several_levels(shape):
@@ -86,6 +88,8 @@ def test_a_segmenter_equals_a_dense_computation(shape, tmp_path):
     np.testing.assert_array_equal(got["label"], want.argmax(1))
     np.testing.assert_allclose(got["score"], 1 / np.exp(want - want.max(1, keepdims=True)).sum(1), atol=1e-4)
     assert lines[0]["classes"] == {str(label): count for label, count in enumerate(np.bincount(got["label"])) if count}
+    assert jsonl("segment", EMULATED, *model, "--out", tmp_path / "cuda.pcd", shape.cloud)[0]["classes"]
+    np.testing.assert_array_equal(read(tmp_path / "cuda.pcd", tmp_path)["label"], want.argmax(1))
     assert info(tmp_path / "out/none.pcd")["points"] == 0
     refused("segment", *model, "--out", shape.cloud, shape.cloud, naming="is an input", status=2)
     refused("segment", *model, "--out", tmp_path / "a.ply", shape.cloud, shape.cloud, naming="{}", status=2)
