@@ -53,10 +53,6 @@ if(NOT SPARSIGHT_RUNTIME_ONLY)
 
     add_subdirectory(cli)
 
-    if(SPARSIGHT_PYTHON_PACKAGE)
-        add_subdirectory(python)
-    endif()
-
     add_executable(fuzz EXCLUDE_FROM_ALL tests/fuzz/fuzz.c)
     target_link_libraries(fuzz PRIVATE sparsight -fsanitize=fuzzer)
 
@@ -70,6 +66,10 @@ target_link_libraries(sparsight_shared PRIVATE sparsight)
 if(NOT SKBUILD AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
     set_target_properties(sparsight_shared PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
     include(cmake/install.cmake)
+endif()
+
+if(SPARSIGHT_PYTHON_PACKAGE AND NOT SPARSIGHT_RUNTIME_ONLY)
+    add_subdirectory(python)
 endif()
 
 if(SPARSIGHT_TESTS)
