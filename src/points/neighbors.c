@@ -9,7 +9,7 @@
 _Static_assert((int)SPS_L2 == SPS_SQUARED && (int)SPS_L1 == SPS_SUM_OF_AXES && (int)SPS_LINF == SPS_LARGEST_AXIS,
                "the kernels number the metrics as callers do");
 
-enum { COPY_BLOCK = 4096 };
+enum { COPY_BLOCK = 4096, SMALL_SAMPLE = 2048 };
 
 /* All that one thread has found. */
 typedef struct {
@@ -88,11 +88,33 @@ static sps_status check_radius(const char *what, float radius, sps_error *err) {
     return radius >= 0 ? SPS_OK : sps_invalid(err, "%s: got %g, expected none below 0", what, radius);
 }
 
+/* In a small sample, it is quicker to find all and let a bitmap sort them. */
+static void find_lowest(sps_seeker *seeker, int32_t first) {
+    float distances[SMALL_SAMPLE + 2 * SPS_LEAF];
+    int32_t indices[SMALL_SAMPLE + 2 * SPS_LEAF];
+    uint64_t within[SMALL_SAMPLE / 64] = {0};
+    sps_search *lowest = &seeker->search,
+               all = {.bound = lowest->bound, .distances = distances, .indices = indices, .room = SPS_COUNT(indices)};
+    memcpy(all.query, lowest->query, sizeof all.query);
+    seeker->kernels->search(seeker->tree, &all);
+    for (int64_t i = 0; i < all.count; i++)
+        within[(unsigned)(indices[i] - first) / 64] |= UINT64_C(1) << ((indices[i] - first) & 63);
+    const int64_t wanted = SPS_MIN(all.count, lowest->keep);
+    int64_t count = 0;
+    for (int word = 0; count < wanted; word++)
+        for (uint64_t bits = within[word]; bits && count < wanted; bits &= bits - 1)
+            lowest->indices[count++] = first + 64 * word + sps_lowest_bit(bits);
+    lowest->count = count;
+}
+
 static void answer_ball(void *context, sps_seeker *seeker, ptrdiff_t row) {
     const search_job *job = context;
     sps_search *found = &seeker->search;
     const int64_t *own = job->queries.index->samples.at + seeker->sample;
-    seeker->kernels->search(seeker->tree, found);
+    if (own[1] - own[0] <= SMALL_SAMPLE)
+        find_lowest(seeker, (int32_t)own[0]);
+    else
+        seeker->kernels->search(seeker->tree, found);
     const int32_t filler = found->count > 0 ? found->indices[0] : own[0] < own[1] ? (int32_t)own[0] : -1;
     for (int i = 0; i < found->keep; i++)
         job->indices[row * found->keep + i] = i < found->count ? found->indices[i] : filler;

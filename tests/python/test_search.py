@@ -54,6 +54,16 @@ def test_ball_query(case, radius, k):
         assert row == (want + want[:1] * k)[:k]
 
 
+@pytest.mark.parametrize("count", [2048, 2049, 5000])
+def test_ball_query_where_small_samples_end(count):
+    points = np.random.default_rng(0).random((count, 3), "f")
+    queries = points[-50:]
+    for radius, k in (0.1, 64), (0.4, 16), (9, 300):
+        within = np.square(points - queries[:, None]).sum(2) < np.float32(radius) ** 2
+        want = [(rows + rows[:1] * k)[:k] for rows in (np.flatnonzero(row).tolist() for row in within)]
+        assert ops.ball_query(points, queries, radius, k).tolist() == want
+
+
 def test_farthest_points(case):
     counts = [200, 0, 5, 30]
     got = lists_of(*ops.farthest_point_sampling(case[0], counts, splits=case[1]))
