@@ -1,4 +1,5 @@
 /* The sparsight command: picks a subcommand. */
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,7 +27,18 @@ static void print_overview(FILE *stream) {
     fputs("\n`sparsight COMMAND --help` describes one; `sparsight --version` gives the version.\n", stream);
 }
 
+/* Jansson's parser drops characters, or aborts, if an allocation fails. */
+static void *allocate_or_exit(size_t size) {
+    void *block = malloc(size);
+    if (!block) {
+        tell("out of memory");
+        exit(EXIT_FAILURE);
+    }
+    return block;
+}
+
 int main(int argc, char **argv) {
+    json_set_alloc_funcs(allocate_or_exit, free);
     const char *word = argc > 1 ? argv[1] : "";
     const bool has_two_words = strcmp(word, "octree") == 0 && argc > 2;
     char name[64];

@@ -17,7 +17,8 @@ static sps_status write_labels(const sps_simulation *scan, const char *folder, c
             fprintf(stream, "%.3f %.3f %.3f %.3f %.3f %.3f %.4f %s\n", box->center[0], box->center[1], box->center[2],
                     box->size[0], box->size[1], box->size[2], box->yaw, box->label);
     }
-    sps_status status = stream && fclose(stream) == 0 ? make_folder(folder, err) : invalid(err, "out of memory");
+    sps_status status =
+        stream && fclose(stream) == 0 && text ? make_folder(folder, err) : invalid(err, "out of memory");
     if (status == SPS_OK)
         status = sps_write_file(companion_path(folder, sps_name_frame(out, NULL)).text, text, size, err);
     free(text);

@@ -52,7 +52,7 @@ sps_status finish_drawing(cairo_t *cr, const char *path, sps_error *err) {
     cairo_status_t drawn = stream ? cairo_status(cr) : CAIRO_STATUS_NO_MEMORY;
     if (drawn == CAIRO_STATUS_SUCCESS)
         drawn = cairo_surface_write_to_png_stream(cairo_get_target(cr), append_bytes, stream);
-    if (stream && fclose(stream) != 0)
+    if (stream && (fclose(stream) != 0 || !png))
         drawn = CAIRO_STATUS_NO_MEMORY;
     cairo_destroy(cr);
     const sps_status status = drawn == CAIRO_STATUS_SUCCESS

@@ -76,7 +76,7 @@ sps_status plot_close(plot *opened, bool finished, sps_error *err) {
     if (!opened->stream)
         return SPS_OK;
     page_end(opened->stream);
-    const bool failed = ferror(opened->stream) | (fclose(opened->stream) != 0);
+    const bool failed = ferror(opened->stream) | (fclose(opened->stream) != 0) || !opened->text;
     sps_status status = failed ? invalid(err, "out of memory") : finished ? make_parents(opened->path, err) : SPS_OK;
     if (status == SPS_OK && finished)
         status = sps_write_file(opened->path, opened->text, opened->size, err);

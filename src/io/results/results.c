@@ -110,7 +110,7 @@ static sps_status render(sps_result_format format, const sps_result *result, cha
     bool printed = stream && print(stream, result) && !ferror(stream);
     uselocale(users);
     freelocale(plain);
-    printed &= stream && fclose(stream) == 0;
+    printed &= stream && fclose(stream) == 0 && *text; /* glibc reports its last failure only by a NULL */
     return SPS_ALLOCATED(printed, err);
 }
 
