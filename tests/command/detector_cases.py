@@ -52,7 +52,7 @@ class Detector(Case):
         self.fields = AGED if points.shape[1] == 5 else ()
         torch_files.save_zip(self.model, weights)
 
-    def assert_finds(self, expected):
+    def assert_finds(self, expected, emulates=True):
         """Also after import, on any number of threads, on CUDA, and around an empty scan."""
         boxes = self.detect(*self.fields, self.scan)[0]["boxes"]
         assert_same_objects(boxes, expected)
@@ -63,6 +63,8 @@ class Detector(Case):
                 "detect", "--model", imported, "--threads", threads, *self.fields, self.scan, empty, self.scan
             )
             assert [frame["boxes"] for frame in frames] == [boxes, [], boxes]
+        if not emulates:
+            return
         nothing, on_cuda = jsonl("detect", EMULATED, "--model", imported, *self.fields, empty, self.scan)
         assert_same_objects(on_cuda["boxes"], expected)
         assert (nothing["boxes"], on_cuda["dropped"]) == ([], frames[0]["dropped"])

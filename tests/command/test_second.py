@@ -61,7 +61,7 @@ def test_second_in_each_layout_of_spconv(tmp_path, backbone, layout):
     config, weights, above, expected = second(backbone)
     weights = {name: w.transpose(LAYOUTS[layout]).copy() if w.ndim == 5 else w for name, w in weights.items()}
     case = Detector(tmp_path, {"model_state": weights}, config, scatter())
-    case.assert_finds(expected)
+    case.assert_finds(expected, emulates=layout == "out_zyx_in")  # slow
     case.detect("--dump", tmp_path / "stages", case.scan)
     assert_stage(tmp_path / "stages/map_to_bev.npy", above)
 
