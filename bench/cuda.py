@@ -1,7 +1,4 @@
-"""Sparsight on a GPU, from the host's points to its results, beside PyTorch's network alone on the device.
-
-The weights are seeded and the scan is simulated.
-"""
+"""Sparsight on a GPU beside PyTorch. The weights are seeded and the scan is simulated, unless both are given."""
 
 import argparse
 import importlib.util
@@ -17,6 +14,7 @@ import seeded
 import sparsight
 import torch
 from measure import median_ms
+from torch_pillars import Pipeline
 
 Run = Callable[[], Any]
 DEPTH, SCALE = 11, 102.4  # cells of 0.1 m
@@ -37,32 +35,50 @@ def replayed(run: Run) -> Run:
     return replay
 
 
-def race(name: str, theirs: Run, ours: Callable[[Any], Run], args: argparse.Namespace) -> None:
-    def finished() -> None:
-        theirs()
-        getattr(torch, args.device).synchronize()
+def race(name: str, theirs: dict[str, Run], ours: Callable[[Any], Run], args: argparse.Namespace) -> None:
+    def warm_ms(run: Run) -> float:
+        def finished() -> None:
+            run()
+            getattr(torch, args.device).synchronize()
 
-    peer = median_ms(finished, args.repeats)
+        finished()
+        return median_ms(finished, args.repeats)
+
+    peer = {way: warm_ms(run) for way, run in theirs.items()}
     for precision in "fp32", "bf16":
-        own = median_ms(ours(precision), args.repeats)
-        print(f"{name}: PyTorch {peer:.2f} ms, Sparsight in {precision} {own:.2f} ms, {peer / own:.2f}x", flush=True)
+        own = warm_ms(ours(precision))
+        ratios = ", ".join(f"{ms / own:.2f}x {way} ({ms:.3f} ms)" for way, ms in peer.items())
+        print(f"{name} in {precision}: {own:.3f} ms, {ratios}", flush=True)
 
 
-def race_pointpillars(points: peers.Array, folder: Path, args: argparse.Namespace) -> None:
-    checkpoint, model = folder / "pointpillars.pth", folder / "pointpillars.safetensors"
-    torch.save({name: torch.from_numpy(value) for name, value in seeded.pointpillars().items()}, checkpoint)
-    sparsight.load(checkpoint, preset="mmdet3d-kitti").save(model)
-    canvas, on_gpu = np.zeros((1, 64, 496, 432), "f"), args.device == "cuda"
-    network = peers.torch_network(model, canvas, torch.float16 if on_gpu else torch.float32, args.device)
+def seeded_pointpillars(points: peers.Array, folder: Path) -> Path:
+    """Its scores are raised until some hundred anchors pass, so that there are boxes to decode and to suppress."""
+    weights, checkpoint, model = seeded.pointpillars(), folder / "pointpillars.pth", folder / "pointpillars.safetensors"
+
+    def load() -> sparsight.Model:
+        torch.save({name: torch.from_numpy(value) for name, value in weights.items()}, checkpoint)
+        return sparsight.load(checkpoint, preset="mmdet3d-kitti")
+
+    lowest = torch.tensor([load().detect(points, score=0).scores.min(), 0.1]).logit()
+    weights["bbox_head.conv_cls.bias"] += float(lowest[1] - lowest[0])
+    load().save(model)
+    return model
+
+
+def race_pointpillars(points: peers.Array, model: Path, args: argparse.Namespace) -> None:
+    pipeline = Pipeline(model, points, args.device)
+    whole, network = pipeline.run, partial(pipeline.network, pipeline.canvas())
+    run_whole, run_network = map(replayed, (whole, network)) if args.device == "cuda" else (whole, network)
 
     def ours(precision: Any) -> Run:
         return partial(sparsight.load(model, precision=precision, device=args.device).detect, points)
 
-    race("PointPillars", replayed(network) if on_gpu else network, ours, args)
+    theirs = {"PyTorch": lambda: (pipeline.pinned.copy_(pipeline.given), run_whole()), "its network alone": run_network}
+    race("PointPillars", theirs, ours, args)
 
 
 def race_unet(points: peers.Array, args: argparse.Namespace) -> None:
-    """Both get their tree for free. ocnn's UNet runs only in fp32, and waits for the host, so it is no CUDA graph."""
+    """Both get their tree for free, and ocnn's is on the device. Its UNet waits for the host, so it is no CUDA graph."""
     import ocnn
     import ocnn_peer
 
@@ -84,7 +100,7 @@ def race_unet(points: peers.Array, args: argparse.Namespace) -> None:
             model = sparsight.load(weights.name, config.name, "semantickitti", precision=precision, device=args.device)
             return partial(model.run_octree, own_tree, (), xyz)
 
-        race("UNet", lambda: module(features, tree, DEPTH, queries.clone()), ours, args)
+        race("UNet", {"ocnn": lambda: module(features, tree, DEPTH, queries.clone())}, ours, args)
 
 
 def main() -> None:
@@ -92,13 +108,15 @@ def main() -> None:
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--repeats", type=int, default=51)
     parser.add_argument("--beams", type=int, default=64)
+    parser.add_argument("--model", type=Path, help="a PointPillars, as `sparsight import` writes it")
+    parser.add_argument("--scan", type=Path, help="a KITTI .bin")
     args = parser.parse_args()
     torch.set_grad_enabled(False)
     torch.manual_seed(0)
     torch.backends.cudnn.benchmark = True
-    points = sparsight.simulate(beams=args.beams)[0]
+    points = np.fromfile(args.scan, "<f4").reshape(-1, 4) if args.scan else sparsight.simulate(beams=args.beams)[0]
     with tempfile.TemporaryDirectory() as folder:
-        race_pointpillars(points, Path(folder), args)
+        race_pointpillars(points, args.model or seeded_pointpillars(points, Path(folder)), args)
     if importlib.util.find_spec("ocnn"):
         race_unet(points, args)
     else:

@@ -128,29 +128,33 @@ def with_onnxruntime(model: Path, canvas: Array, threads: int, _: str) -> Networ
     return lambda: runtime.run(None, {runtime.get_inputs()[0].name: canvas})[0]
 
 
-def torch_network(model: Path, canvas: Array, dtype: Any, device: str = "cpu") -> Callable[[], Any]:
+def torch_tensor(array: Array, dtype: Any, device: str = "cpu") -> Any:
     import torch
 
-    def tensor(array: Array) -> Any:
-        value = torch.tensor(array, dtype=dtype, device=device)
-        return value.contiguous(memory_format=torch.channels_last) if array.ndim == 4 else value
+    value = torch.tensor(array, dtype=dtype, device=device)
+    return value.contiguous(memory_format=torch.channels_last) if array.ndim == 4 else value
+
+
+def torch_network(model: Path, dtype: Any, device: str = "cpu") -> Callable[[Any], list[Any]]:
+    """From a canvas to the head's maps."""
+    import torch
 
     layers, functional = folded_layers(model), torch.nn.functional
-    parameters = [[tensor(layer[role]) for role in ("weight", "bias") if role in layer] for layer in layers]
-    start = {layers[0]["inputs"][0]: tensor(canvas)}
+    roles = "weight", "bias"
+    parameters = [[torch_tensor(layer[role], dtype, device) for role in roles if role in layer] for layer in layers]
     last_reader = {name: layer["name"] for layer in layers for name in layer["inputs"]}
 
-    def run() -> Any:
-        values = dict(start)
+    def run(canvas: Any) -> list[Any]:
+        values = {layers[0]["inputs"][0]: canvas}
         for layer, tensors in zip(layers, parameters, strict=True):
             inputs = [values.pop(n) if last_reader[n] == layer["name"] else values[n] for n in layer["inputs"]]
-            if tensors:
-                convolve = functional.conv2d if layer["op"] == "conv2d" else functional.conv_transpose2d
-                geometry = {"stride": layer["settings"]["stride"], "padding": layer["settings"].get("pad", 0)}
-                values[layer["name"]] = convolve(inputs[0], *tensors, **geometry)
-            else:
+            if not tensors:
                 values[layer["name"]] = inputs[0].relu_() if layer["op"] == "relu" else torch.cat(inputs, 1)
-        return values[outputs_of(layers)[0]]
+                continue
+            convolve = functional.conv2d if layer["op"] == "conv2d" else functional.conv_transpose2d
+            geometry = {"stride": layer["settings"]["stride"], "padding": layer["settings"].get("pad", 0)}
+            values[layer["name"]] = convolve(inputs[0], *tensors, **geometry)
+        return [values[name] for name in outputs_of(layers)]
 
     return run
 
@@ -159,8 +163,9 @@ def with_pytorch(model: Path, canvas: Array, threads: int, precision: str) -> Ne
     import torch
 
     torch.set_num_threads(threads)
-    run = torch_network(model, canvas, torch.bfloat16 if precision == "bf16" else torch.float32)
-    return lambda: np.asarray(run().float())
+    dtype = torch.bfloat16 if precision == "bf16" else torch.float32
+    run, start = torch_network(model, dtype), torch_tensor(canvas, dtype)
+    return lambda: np.asarray(run(start)[0].float())
 
 
 def with_spconv(model: Path, voxels: Array, threads: int, _: str) -> Network:

@@ -19,15 +19,19 @@
 #define SPS_ROUND_UP(a, b) (SPS_CEIL_DIV(a, b) * (b))
 
 /* Where share `part` of `parts` near-equal shares of `total` begins. */
-static inline int64_t sps_share_start(int64_t total, int64_t part, int64_t parts) {
+SPS_SHARED int64_t sps_share_start(int64_t total, int64_t part, int64_t parts) {
     return total / parts * part + SPS_MIN(part, total % parts);
 }
 
 /* The builtin is a library call on baseline x86-64; compilers turn this into one instruction where there is one. */
 SPS_SHARED int sps_popcount(uint64_t bits) {
+#ifdef __CUDA_ARCH__
+    return __popcll(bits);
+#else
     bits -= (bits >> 1) & UINT64_C(0x5555555555555555);
     bits = (bits & UINT64_C(0x3333333333333333)) + ((bits >> 2) & UINT64_C(0x3333333333333333));
     return (int)((((bits + (bits >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f)) * UINT64_C(0x0101010101010101)) >> 56);
+#endif
 }
 
 /* Of bits that are not all zero. */

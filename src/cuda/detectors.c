@@ -1,6 +1,7 @@
 #include "cuda/detectors.h"
 
 #include "cuda/layers.h"
+#include "cuda/reach.h"
 #include "ops/anchors.h"
 #include "ops/pillar_encoder.h"
 #include "ops/suppression.h"
@@ -9,40 +10,22 @@ static void need(size_t *room, int64_t count, size_t size) {
     *room = SPS_MAX(*room, (size_t)count * size);
 }
 
-static sps_status number_sites(sps_lowering at, int limit) {
-    at.job.limit = limit;
-    return SPS_LAUNCH(&at, number_sites, SPS_ALONE);
-}
-
-sps_status sps_lower_sites(const sps_lowering *at) {
-    sps_lowering reach = *at;
-    if (at->node->at) {
-        reach.job.inputs[0] = at->node->at->index;
-        reach.job.input_count = 1;
-        reach.job.stencil = sps_stencil_around(at->node->margin);
-    }
-    SPS_TRY(SPS_LAUNCH(&reach, reach_sites, SPS_SPREAD));
-    return number_sites(*at, INT32_MAX);
-}
-
 sps_status sps_lower_points(sps_lowering *at, int makes_voxels) {
     const sps_pillar_grid *grid = at->node->params;
     need(&at->program->point_scratch, 1, SPS_GROUPING_BYTES);
     need(&at->program->scratch, makes_voxels ? grid->max_pillars + 1 : 0, sizeof(int));
     SPS_TRY(sps_upload_params(at));
-    SPS_TRY(SPS_LAUNCH(at, clear_sites, SPS_SPREAD));
     SPS_TRY(SPS_LAUNCH(at, clear_cells, SPS_SPREAD));
     SPS_TRY(SPS_LAUNCH(at, enter_points, SPS_SPREAD));
-    SPS_TRY(SPS_LAUNCH(at, find_surplus, SPS_ALONE));
+    SPS_TRY(SPS_LAUNCH(at, find_surplus, SPS_SPREAD));
     SPS_TRY(SPS_LAUNCH(at, count_points, SPS_SPREAD));
-    SPS_TRY(number_sites(*at, grid->max_pillars));
+    SPS_TRY(sps_lower_numbering(at, grid->max_pillars));
     if (makes_voxels) {
         SPS_TRY(SPS_LAUNCH(at, fill_columns, SPS_SPREAD));
         SPS_TRY(SPS_LAUNCH(at, mark_voxels, SPS_SPREAD));
-        SPS_TRY(SPS_LAUNCH(at, number_columns, SPS_ALONE));
+        SPS_TRY(SPS_LAUNCH(at, number_columns, SPS_SPREAD));
     }
     SPS_TRY(SPS_LAUNCH(at, place_cells, SPS_SPREAD));
-    SPS_TRY(SPS_LAUNCH(at, start_cells, SPS_ALONE));
     SPS_TRY(SPS_LAUNCH(at, list_points, SPS_SPREAD));
     SPS_TRY(SPS_LAUNCH(at, order_points, SPS_SPREAD));
     return makes_voxels ? SPS_LAUNCH(at, average_voxels, SPS_SPREAD) : SPS_OK;
@@ -60,16 +43,15 @@ sps_status sps_lower_encoder(sps_lowering *at, int mode) {
     job->layer.in = params->layers[0].in;
     SPS_TRY(SPS_LAUNCH(at, describe_pillars, SPS_SPREAD));
     for (job->mode = mode; job->mode < params->layer_count; job->mode++) {
-        SPS_TRY(sps_upload_linear(at, &params->layers[job->mode], false));
-        job->taps = slots->step || job->mode + 1 < params->layer_count;
+        SPS_TRY(sps_upload_encoding(at, &params->layers[job->mode]));
+        if (!slots->step && job->mode + 1 == params->layer_count)
+            return sps_add_writer(at, sps_cuda_pool_points);
         SPS_TRY(SPS_LAUNCH(at, encode_points, SPS_SPREAD));
     }
-    if (!slots->step)
-        return SPS_OK;
     job->stencil.stride = slots->step;
-    SPS_TRY(sps_upload_linear(at, &slots->linear, false));
+    SPS_TRY(sps_upload_encoding(at, &slots->linear));
     SPS_TRY(sps_upload(at, slots->empty, (size_t)slots->linear.in * sizeof(float), &job->layer.empty_row));
-    return SPS_LAUNCH(at, pool_slots, SPS_SPREAD);
+    return sps_add_writer(at, sps_cuda_pool_slots);
 }
 
 sps_status sps_lower_stride(sps_lowering *at, int mode) {
@@ -78,7 +60,7 @@ sps_status sps_lower_stride(sps_lowering *at, int mode) {
     SPS_TRY(sps_upload_params(at));
     SPS_TRY(sps_lower_sites(at));
     SPS_TRY(SPS_LAUNCH(at, fill_columns, SPS_SPREAD));
-    return SPS_LAUNCH(at, number_columns, SPS_ALONE);
+    return SPS_LAUNCH(at, number_columns, SPS_SPREAD);
 }
 
 sps_status sps_lower_flatten(sps_lowering *at, int mode) {
@@ -114,9 +96,7 @@ sps_status sps_lower_selection(sps_lowering *at, int mode) {
         SPS_TRY(SPS_LAUNCH(at, offer_anchors, SPS_SPREAD));
         SPS_TRY(SPS_LAUNCH(at, choose_anchors, SPS_ALONE));
     }
-    SPS_TRY(SPS_LAUNCH(at, clear_sites, SPS_SPREAD));
-    SPS_TRY(SPS_LAUNCH(at, sort_anchors, SPS_SPREAD));
-    return number_sites(*at, INT32_MAX);
+    return SPS_LAUNCH(at, sort_anchors, SPS_SPREAD);
 }
 
 sps_status sps_lower_box_filter(sps_lowering *at, int mode) {
@@ -126,10 +106,15 @@ sps_status sps_lower_box_filter(sps_lowering *at, int mode) {
 }
 
 sps_status sps_lower_suppression(sps_lowering *at, int mode) {
-    (void)mode;
-    need(&at->program->scratch, at->node->inputs[0]->type.max_items, sizeof(sps_rival) + 2 * sizeof(int));
+    const int64_t boxes = at->node->inputs[0]->type.max_items;
+    need(&at->program->scratch, boxes, sizeof(sps_rival) + (2 + SPS_WINDOW_BOXES / SPS_WARP) * sizeof(unsigned));
     SPS_TRY(sps_upload_params(at));
-    return SPS_LAUNCH(at, suppress_boxes, SPS_ALONE);
+    SPS_TRY(SPS_LAUNCH(at, place_rivals, SPS_SPREAD));
+    for (at->job.mode = mode; at->job.mode < boxes; at->job.mode += SPS_WINDOW_BOXES) {
+        SPS_TRY(SPS_LAUNCH(at, compare_rivals, SPS_SPREAD));
+        SPS_TRY(SPS_LAUNCH(at, settle_rivals, SPS_ALONE));
+    }
+    return SPS_OK;
 }
 
 sps_status sps_lower_join(sps_lowering *at, int mode) {

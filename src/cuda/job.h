@@ -6,13 +6,23 @@
 #include "ops/node.h"
 #include "ops/value.h"
 
+#ifndef SPS_TUNE_STAGES
+#define SPS_TUNE_STAGES 4
+#endif
+#ifndef SPS_TUNE_CA
+#define SPS_TUNE_CA true
+#endif
 enum {
     SPS_WARP = 32,
     SPS_SPREAD_THREADS = 256, /* in a block of a kernel that takes the whole device */
     SPS_ALONE_THREADS = 512,  /* in a kernel of one block */
     SPS_TILE_THREADS = 128,
-    SPS_TILE = 64,       /* rows and columns of a product that one block computes at a time */
-    SPS_TILE_WORDS = 32, /* its depth, in floats or in pairs of bf16 */
+    SPS_TILE = 64,         /* rows of a product that one block computes at a time, and its columns or twice them */
+    SPS_CHUNK_BYTES = 128, /* of each row, at a time */
+    SPS_STAGES = SPS_TUNE_STAGES, /* chunks in shared memory */
+    SPS_TAPS_AT_ONCE = 32,
+    SPS_SORTED_ROWS = 512, /* that a block looks through for those of one tap */
+    SPS_WINDOW_BOXES = 4096,
 };
 
 typedef struct {
@@ -20,18 +30,25 @@ typedef struct {
     sps_cell *cells; /* of its sites, in order */
 } sps_device_value;
 
+/* The shared memory of a product's block: stages, a list of rows, and each row's sources. */
+static inline int sps_tile_bytes(int columns, int taps) {
+    return SPS_STAGES * (SPS_TILE + columns) * SPS_CHUNK_BYTES + SPS_SORTED_ROWS * (int)sizeof(int) +
+           SPS_MIN(taps, SPS_TAPS_AT_ONCE) * SPS_TILE * (int)sizeof(void *);
+}
+
 /* All that differs from run to run is here or in the values, so that one CUDA graph serves every run. */
 typedef struct {
-    const float *points;
-    ptrdiff_t point_stride;
-    int point_count;
+    const float *points; /* those that the host has screened leave gaps, whose x is NaN */
+    ptrdiff_t point_stride, feature_stride;
+    int point_count, gaps;
     int point_room; /* a power of two, and at least the count */
     bool is_raw;    /* the points are the caller's own, and neither screened nor lifted yet */
     double lift;
     char *point_scratch;
     float min_score;
-    sps_octree tree; /* its shape alone */
-    const double (*queries)[4];
+    sps_octree trees[2]; /* the shapes of the given one and the growing one */
+    const double *queries;
+    int query_width; /* 3 if they name no sample */
 
     int non_finite, no_return, out_of_range, kept_points;
     int cells;         /* that hold a point */
@@ -50,21 +67,26 @@ typedef enum {
     SPS_MAP_NEIGHBORS,
     SPS_MAP_CHILDREN,
     SPS_MAP_SAME_NODE,
+    SPS_MAP_GIVEN_TREE,
     SPS_MAP_VOLUME,
     SPS_MAP_SAMPLE,
     SPS_MAP_QUERIES,
     SPS_MAP_CENTERS,
 } sps_map;
 
+/* Which rows make a product's tile. Where each output reads a single tap, a tile has only that one. */
+typedef enum { SPS_ALL_TAPS, SPS_INPUTS_BY_TAP, SPS_OUTPUTS_BY_TAP } sps_tiling;
+
 typedef enum { SPS_TAKE_LARGEST, SPS_TAKE_SUM, SPS_TAKE_MEAN, SPS_TAKE_MEAN_OF_TAPS, SPS_TAKE_WEIGHTED } sps_reduction;
 typedef enum { SPS_DECODE_ANCHORS, SPS_DECODE_CENTERS, SPS_LIMIT_BOXES } sps_box_filter;
 
 typedef struct {
-    /* [taps, columns, words], with zeros up to whole tiles. A depthwise layer has a row for each tap instead. */
+    /* A product has a line of `depth` times 16 bytes for each output channel, which runs through taps and inputs. The
+     * encoder has `depth` floats for each tap and input, and a depthwise layer a row for each tap. */
     const void *weights;
     const float *scale, *bias;
     const float *empty_row; /* if set, what an empty node gets */
-    int in, out, columns, words;
+    int in, out, depth;
     bool relu;
 } sps_device_layer;
 
@@ -74,15 +96,33 @@ typedef struct {
     sps_device_value *values;
     char *scratch;
     int out, inputs[SPS_MAX_INPUTS], input_count; /* among the values */
-    int height, width, channels;                  /* of the output */
+    int source, narrow_out;                       /* the first input or its twin in bf16; the output's twin, or -1 */
+    bool stores_floats;
+    bool is_grown;
+    bool starts_early; /* the kernel before it writes nothing but rows */
+    int tune;
+    int height, width, channels; /* of the output */
     const void *params, *table;
     sps_stencil stencil;
     sps_device_layer layer;
     sps_map map;
+    sps_tiling tiling;
     int taps, mode, limit;
     bool skips_absent; /* the input's background is zero, and adds nothing */
     float filler;      /* for a row that reads none */
 } sps_job;
+
+typedef struct {
+    int begin, end;
+} sps_interval;
+
+/* A cell of this line is a site if the root has one within the lines and within the cell's columns. */
+typedef struct {
+    int value, y;
+    int root; /* -1 if every cell is one */
+    sps_interval lines;
+    const sps_interval *columns;
+} sps_site_line;
 
 /* A place in the table of cells that hold a point, which has two for each point. */
 typedef struct {
@@ -94,14 +134,14 @@ enum { SPS_GROUPING_BYTES = 2 * sizeof(sps_cell_entry) + 3 * sizeof(int) }; /* o
 
 /* clang-format off */
 #define SPS_KERNELS(X) \
-    X(clear_sites) X(reach_sites) X(number_sites) X(fill_columns) X(number_columns) \
-    X(clear_cells) X(enter_points) X(find_surplus) X(count_points) X(mark_voxels) X(place_cells) X(start_cells) \
+    X(reach_sites) X(number_sites) X(fill_columns) X(number_columns) \
+    X(clear_cells) X(enter_points) X(find_surplus) X(count_points) X(mark_voxels) X(place_cells) \
     X(list_points) X(order_points) X(average_voxels) X(flatten_voxels) \
-    X(describe_pillars) X(encode_points) X(pool_slots) \
-    X(multiply_floats) X(multiply_bf16) X(gather) X(unpool) X(normalise_groups) \
-    X(combine) X(scale) X(pick) X(apply) \
+    X(describe_pillars) X(encode_points) X(pool_points) X(pool_slots) \
+    X(multiply_floats) X(multiply_thin_floats) X(multiply_bf16) X(multiply_thin_bf16) \
+    X(gather) X(link_level) X(unpool) X(normalise_groups) X(combine) X(scale) X(pick) X(apply) \
     X(sum_areas) X(mask_anchors) X(offer_anchors) X(choose_anchors) X(sort_anchors) \
-    X(filter_boxes) X(suppress_boxes) X(join_boxes)
+    X(filter_boxes) X(place_rivals) X(compare_rivals) X(settle_rivals) X(join_boxes)
 /* clang-format on */
 
 #ifndef __CUDACC__

@@ -1,9 +1,11 @@
 /* The table from operators to launches, and those of the networks' layers. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cuda/detectors.h"
 #include "cuda/layers.h"
+#include "cuda/reach.h"
 #include "ops/grids/functions.h"
 #include "ops/grids/pick_channels.h"
 #include "ops/octree/convolution.h"
@@ -11,7 +13,18 @@
 #include "ops/octree/group_norm.h"
 #include "ops/voxels/sparse_conv.h"
 
+/* Finds the groups around each group, down to the node's depth. */
+static sps_status link_levels(sps_lowering at) {
+    int *linked = &at.program->linked_depths[at.job.is_grown];
+    while (*linked < SPS_MAX(at.node->type.nodes.depth, at.node->inputs[0]->type.nodes.depth)) {
+        at.job.mode = ++*linked;
+        SPS_TRY(SPS_LAUNCH(&at, link_level, SPS_SPREAD));
+    }
+    return SPS_OK;
+}
+
 static sps_status upload_taps(sps_lowering *at, const sps_octree_stencil *stencil) {
+    SPS_TRY(link_levels(*at));
     int cells[SPS_SIBLINGS][SPS_NEIGHBORS];
     memset(cells, -1, sizeof cells);
     for (int slot = 0; slot < SPS_SIBLINGS; slot++)
@@ -39,19 +52,37 @@ static sps_status map_layer(sps_lowering *at, int map) {
                  : SPS_OK;
 }
 
+static sps_tiling tiling_of(const sps_node *node, int map) {
+    if (map == SPS_MAP_ENLARGED && node->stencil.upsample > 1)
+        return node->at ? SPS_OUTPUTS_BY_TAP : SPS_INPUTS_BY_TAP;
+    bool reads_one = map == SPS_MAP_NEIGHBORS;
+    for (int slot = 0; reads_one && slot < SPS_SIBLINGS; slot++) {
+        const sps_octree_stencil *stencil = &((const sps_octree_convolution *)node->params)->stencil;
+        reads_one = stencil->transposed && stencil->stride == 2 && sps_popcount(stencil->reach[slot]) == 1;
+    }
+    return reads_one ? SPS_OUTPUTS_BY_TAP : SPS_ALL_TAPS;
+}
+
 static sps_status lower_product(sps_lowering *at, int map) {
+    static sps_kernel *const KERNELS[2][2] = {{sps_cuda_multiply_floats, sps_cuda_multiply_thin_floats},
+                                              {sps_cuda_multiply_bf16, sps_cuda_multiply_thin_bf16}};
     const sps_linear *linear = at->node->params;
-    const bool in_bf16 = at->program->schedule.precision == SPS_IN_BF16 && linear->may_narrow;
+    const bool in_bf16 = sps_reads_twin(at->program, at->node);
+    const bool is_thin = linear->out <= SPS_TILE / 2 || at->node->at ||
+                         getenv("T_THIN"); /* a few rows need small tiles to fill the device */
     at->step->format = in_bf16 ? SPS_IN_BF16 : SPS_IN_FP32;
-    SPS_TRY(sps_upload_linear(at, linear, in_bf16));
+    at->job.tiling = tiling_of(at->node, map);
+    at->has_stored_twin = true;
+    SPS_TRY(sps_upload_product(at, linear, in_bf16));
     SPS_TRY(map_layer(at, map));
-    return sps_add_launch(at, in_bf16 ? sps_cuda_multiply_bf16 : sps_cuda_multiply_floats, SPS_IN_TILES);
+    return sps_add_launch(at, KERNELS[in_bf16][is_thin], SPS_IN_TILES,
+                          sps_tile_bytes(SPS_TILE >> is_thin, at->job.tiling == SPS_ALL_TAPS ? linear->taps : 1));
 }
 
 static sps_status gather(sps_lowering *at, int map, sps_reduction reduction) {
     at->job.map = (sps_map)map;
     at->job.mode = (int)reduction;
-    return SPS_LAUNCH(at, gather, SPS_SPREAD);
+    return sps_add_writer(at, sps_cuda_gather);
 }
 
 static sps_status lower_depthwise(sps_lowering *at, int map) {
@@ -98,7 +129,7 @@ static sps_status lower_unpool(sps_lowering *at, int mode) {
 static sps_status lower_norm(sps_lowering *at, int by_groups) {
     if (!by_groups) {
         SPS_TRY(sps_upload_affine(at, *(const sps_affine *)at->node->params));
-        return SPS_LAUNCH(at, scale, SPS_SPREAD);
+        return sps_add_writer(at, sps_cuda_scale);
     }
     const sps_group_norm *norm = at->node->params;
     SPS_TRY(sps_upload_params(at));
@@ -109,11 +140,11 @@ static sps_status lower_norm(sps_lowering *at, int by_groups) {
 static sps_status lower_combination(sps_lowering *at, int reduction) {
     at->job.mode = reduction;
     at->job.filler = at->node->op == &sps_op_maximum ? -INFINITY : 0;
-    return SPS_LAUNCH(at, combine, SPS_SPREAD);
+    return sps_add_writer(at, sps_cuda_combine);
 }
 
 static sps_status lower_picks(sps_lowering *at, int takes_all) {
-    int sources[SPS_MAX_CHANNELS][2];
+    int sources[SPS_MAX_CHANNELS][2] = {0};
     if (!takes_all)
         sps_list_picks(at->node, sources);
     for (int i = 0, next = 0; takes_all && i < at->node->input_count; i++) {
@@ -122,13 +153,13 @@ static sps_status lower_picks(sps_lowering *at, int takes_all) {
             sources[next][1] = c;
         }
     }
-    SPS_TRY(sps_upload(at, sources, (size_t)at->job.channels * sizeof *sources, &at->job.table));
-    return SPS_LAUNCH(at, pick, SPS_SPREAD);
+    SPS_TRY(sps_upload(at, sources, (size_t)sps_row_width(at->job.channels) * sizeof *sources, &at->job.table));
+    return sps_add_writer(at, sps_cuda_pick);
 }
 
 static sps_status lower_function(sps_lowering *at, int function) {
     at->job.mode = function;
-    return SPS_LAUNCH(at, apply, SPS_SPREAD);
+    return sps_add_writer(at, sps_cuda_apply);
 }
 
 static const struct {
@@ -163,6 +194,8 @@ static const struct {
     {&sps_op_octree_max_pool, lower_largest, SPS_MAP_CHILDREN},
     {&sps_op_octree_pad, lower_largest, SPS_MAP_SAME_NODE},
     {&sps_op_octree_depad, lower_largest, SPS_MAP_SAME_NODE},
+    {&sps_op_octree_split, lower_largest, SPS_MAP_SAME_NODE},
+    {&sps_op_octree_align, lower_largest, SPS_MAP_GIVEN_TREE},
     {&sps_op_octree_voxels, lower_largest, SPS_MAP_VOLUME},
     {&sps_op_octree_avg_pool, lower_mean, SPS_MAP_NEIGHBORS},
     {&sps_op_octree_global_pool, lower_mean, SPS_MAP_SAMPLE},
@@ -184,6 +217,13 @@ static const struct {
     {&sps_op_gelu, lower_function, SPS_GELU},
     {&sps_op_softmax, lower_function, SPS_SOFTMAX},
 };
+
+bool sps_reads_twin(const sps_program *program, const sps_node *node) {
+    for (int i = 0; i < SPS_COUNT(OPERATORS); i++)
+        if (OPERATORS[i].op == node->op && OPERATORS[i].lower == lower_product)
+            return program->schedule.precision == SPS_IN_BF16 && ((const sps_linear *)node->params)->may_narrow;
+    return false;
+}
 
 sps_status sps_lower_node(sps_lowering *at) {
     const sps_node *node = at->node;

@@ -1,27 +1,17 @@
 /* Gathers all that a run takes to the device into one block. */
+#include <math.h>
 #include <string.h>
 
 #include "cuda/session.h"
 #include "tensor/matrix.h"
 
-enum { ALIGNMENT = 256, FEWEST_POINTS = 64 };
+enum { ALIGNMENT = 256, FEWEST_POINTS = 64, QUERIES_AT_ONCE = 2048 };
 
 /* It goes through the inputs twice: first only to measure them. */
 typedef struct {
     sps_parcel *parcel;
     bool fills;
 } packer;
-
-sps_status sps_device_make_room(sps_device_buffer *buffer, size_t bytes, sps_error *err) {
-    if (buffer->data && bytes <= buffer->bytes)
-        return SPS_OK;
-    const size_t room = buffer->data ? bytes + bytes / 2 : bytes;
-    sps_device_free(&buffer->arena);
-    *buffer = (sps_device_buffer){0};
-    SPS_TRY(sps_device_reserve(&buffer->arena, room, &buffer->data, err));
-    buffer->bytes = room;
-    return SPS_OK;
-}
 
 /* Sets the device's pointer at `result`, and gives the host's; NULL while measuring. */
 static void *claim(packer pack, int64_t count, size_t size, void *result) {
@@ -31,13 +21,17 @@ static void *claim(packer pack, int64_t count, size_t size, void *result) {
         return NULL;
     const char *on_device = pack.parcel->device.data + start;
     memcpy(result, &on_device, sizeof on_device);
-    return pack.parcel->host + start;
+    return pack.parcel->host.data + start;
 }
 
 static void pack_array(packer pack, const void *data, int64_t count, size_t size, void *result) {
     void *place = data ? claim(pack, count, size, result) : NULL;
     if (place)
         memcpy(place, data, (size_t)count * size);
+}
+
+static size_t link_bytes(const sps_level *level) {
+    return (size_t)level->nodes / SPS_SIBLINGS * SPS_NEIGHBORS * sizeof *level->around;
 }
 
 static void pack_tree(packer pack, const sps_octree *tree, sps_octree *copy) {
@@ -49,39 +43,87 @@ static void pack_tree(packer pack, const sps_octree *tree, sps_octree *copy) {
         pack_array(pack, from->children, from->nodes, sizeof(int32_t), &to->children);
         pack_array(pack, from->node_of, from->occupied, sizeof(int32_t), &to->node_of);
         pack_array(pack, from->starts, tree->info.samples + 1, sizeof(int32_t), &to->starts);
-        pack_array(pack, from->around, from->nodes / SPS_SIBLINGS, SPS_NEIGHBORS * sizeof(int32_t), &to->around);
+        to->nodes = from->nodes;
     }
+}
+
+/* Room for the neighbours that the device finds. */
+static sps_status place_links(sps_session *session, sps_device_run *state, sps_error *err) {
+    size_t bytes = 0;
+    for (int at = 0; at < 2 * (SPS_MAX_OCTREE_DEPTH + 1); at++)
+        bytes += link_bytes(&state->trees[at % 2].levels[at / 2]);
+    SPS_TRY(sps_device_make_room(&session->links, bytes, err));
+    char *next = session->links.data;
+    for (int at = 0; at < 2 * (SPS_MAX_OCTREE_DEPTH + 1); at++) {
+        sps_level *level = &state->trees[at % 2].levels[at / 2];
+        level->around = (int32_t *)next;
+        next += link_bytes(level);
+    }
+    return SPS_OK;
+}
+
+typedef struct {
+    const sps_run *run;
+    int features;
+    float *columns;
+    int gaps;
+} point_job;
+
+static void pack_batch(void *context, int64_t index, int worker) {
+    (void)worker;
+    point_job *job = context;
+    const int64_t first = index * SPS_POINT_BATCH, total = job->run->point_count;
+    const int room = (int)SPS_MIN(total - first, SPS_POINT_BATCH);
+    sps_point_batch batch;
+    job->run->read_points(job->run->reader, first, &batch);
+    for (int f = 0; f < job->features; f++)
+        memcpy(job->columns + f * total + first, batch.features[f], (size_t)batch.count * sizeof(float));
+    for (int i = batch.count; i < room; i++)
+        job->columns[first + i] = NAN;
+    if (batch.count < room)
+        __atomic_fetch_add(&job->gaps, room - batch.count, __ATOMIC_RELAXED);
 }
 
 static void pack_points(packer pack, const sps_run *run, int features, sps_device_run *state) {
-    float *points = claim(pack, run->point_count, (size_t)features * sizeof *points, &state->points);
-    state->point_stride = features;
-    for (sps_point_batch batch; points && run->read_points(run->reader, &batch); state->point_count += batch.count)
-        for (int i = 0; i < batch.count; i++)
-            for (int f = 0; f < features; f++)
-                *points++ = batch.features[f][i];
+    point_job job = {run, features, claim(pack, run->point_count, (size_t)features * sizeof(float), &state->points)};
+    if (job.columns)
+        sps_parallel_for(run->threads, SPS_CEIL_DIV(run->point_count, SPS_POINT_BATCH), pack_batch, &job);
+    state->point_stride = 1;
+    state->feature_stride = run->point_count;
+    state->gaps = job.gaps;
 }
 
-static void pack_queries(packer pack, const sps_tensor *queries, sps_device_run *state) {
-    const int64_t count = queries->shape.dims[0];
-    double(*rows)[4] = claim(pack, count, sizeof *rows, &state->queries);
-    for (int64_t i = 0; rows && i < count; i++) {
-        rows[i][3] = 0;
-        sps_cast_rows(queries, i, 1, SPS_F64, rows[i]);
-    }
+typedef struct {
+    const sps_tensor *queries;
+    double *rows;
+} query_job;
+
+static void pack_query_block(void *context, int64_t first, int count, int worker) {
+    (void)worker;
+    const query_job *job = context;
+    sps_cast_rows(job->queries, first, count, SPS_F64, job->rows + first * job->queries->shape.dims[1]);
 }
 
-static void pack_inputs(packer pack, const sps_schedule *schedule, const sps_value *values, sps_run *run,
+static void pack_queries(packer pack, const sps_run *run, sps_device_run *state) {
+    const int64_t count = run->queries->shape.dims[0];
+    state->query_width = (int)run->queries->shape.dims[1];
+    query_job job = {run->queries, claim(pack, count, (size_t)state->query_width * sizeof(double), &state->queries)};
+    if (job.rows)
+        sps_parallel_blocks(run->threads, count, QUERIES_AT_ONCE, QUERIES_AT_ONCE, pack_query_block, &job);
+}
+
+static void pack_inputs(packer pack, const sps_schedule *schedule, const sps_value *values, int end, sps_run *run,
                         sps_device_run *state) {
     pack.parcel->used = pack.parcel->inputs_at;
     bool has_points = run->device_points != NULL, has_queries = false;
-    for (int i = 0; i < schedule->count; i++) {
+    run->tree = run->given_tree;
+    for (int i = 0; i < end; i++) {
         const sps_step *step = &schedule->steps[i];
         if (step->node->op->traits & SPS_READS_POINTS && !has_points) {
             pack_points(pack, run, step->node->type.channels, state);
             has_points = true;
         } else if (step->node->type.kind == SPS_VALUE_QUERIES && !has_queries) {
-            pack_queries(pack, run->queries, state);
+            pack_queries(pack, run, state);
             has_queries = true;
         } else if (sps_is_uploaded(step->node)) {
             sps_value staged = values[i];
@@ -94,57 +136,75 @@ static void pack_inputs(packer pack, const sps_schedule *schedule, const sps_val
         }
     }
     if (run->given_tree)
-        pack_tree(pack, run->given_tree, &state->tree);
+        pack_tree(pack, run->given_tree, &state->trees[0]);
+    if (run->growth->tree)
+        pack_tree(pack, run->growth->tree, &state->trees[1]);
 }
 
 static sps_status enlarge(sps_session *session, sps_error *err) {
     sps_parcel *parcel = &session->parcel;
-    if (parcel->host && parcel->used <= parcel->device.bytes)
-        return SPS_OK;
-    cudaGraphExec_t graph = session->graph;
-    void *host = parcel->host;
-    session->graph = NULL;
-    parcel->host = NULL;
-    SPS_TRY(graph ? SPS_CUDA(err, cudaGraphExecDestroy, graph) : SPS_OK);
-    SPS_TRY(host ? SPS_CUDA(err, cudaFreeHost, host) : SPS_OK);
-    SPS_TRY(sps_device_make_room(&parcel->device, parcel->used + parcel->used / 4, err));
-    SPS_TRY(SPS_CUDA(err, cudaMallocHost, &host, parcel->device.bytes));
-    parcel->host = host;
+    if (parcel->used > parcel->device.bytes) {
+        SPS_TRY(sps_drop_graphs(session, err));
+        SPS_TRY(sps_device_make_room(&parcel->device, parcel->used + parcel->used / 4, err));
+    }
+    return sps_pinned_make_room(&parcel->host, parcel->device.bytes, err);
+}
+
+static sps_device_buffer *buffer_of(const sps_session *session, int node, bool is_twin) {
+    const sps_schedule *schedule = &session->program->schedule;
+    return &session->buffers[schedule->buffer_of[node] + (is_twin ? schedule->buffer_count : 0)];
+}
+
+/* After the first nodes, a buffer may hold rows that are still to be read. */
+static sps_status reserve_rows(sps_session *session, const sps_value *values, int first, int end, sps_error *err) {
+    const sps_program *program = session->program;
+    for (int i = first; i < end; i++) {
+        const sps_node *node = program->schedule.steps[i].node;
+        const int64_t rows = sps_is_matrix(node->type.kind) ? values[i].row_count : node->type.max_rows;
+        for (int twin = sps_is_uploaded(node);
+             twin <= program->nodes[i].has_twin && program->schedule.buffer_of[i] >= 0; twin++) {
+            const size_t bytes = (size_t)rows * (size_t)values[i].width * sizeof(float) >> twin;
+            SPS_TRY(first > 0 ? sps_device_extend(buffer_of(session, i, twin), bytes, session->stream, err)
+                              : sps_device_make_room(buffer_of(session, i, twin), bytes, err));
+        }
+    }
     return SPS_OK;
 }
 
-static sps_status place_values(sps_session *session, const sps_value *values, sps_error *err) {
+static void place_values(sps_session *session, const sps_value *values, int end) {
     const sps_schedule *schedule = &session->program->schedule;
     const sps_parcel *parcel = &session->parcel;
-    for (int i = 0; i < schedule->count; i++) {
-        const sps_node *node = schedule->steps[i].node;
-        if (sps_is_matrix(node->type.kind) && !sps_is_uploaded(node))
-            SPS_TRY(sps_device_make_room(&session->buffers[schedule->buffer_of[i]],
-                                         (size_t)values[i].row_count * (size_t)values[i].width * sizeof(float), err));
-    }
     const sps_device_value *on_device = (const sps_device_value *)(parcel->device.data + parcel->values_at);
-    for (int i = 0; i < schedule->count; i++) {
+    for (int i = 0; i < end; i++) {
         const sps_value_type type = schedule->steps[i].node->type;
         sps_parcel_values(parcel)[i] = session->values[i];
-        sps_value *value = &sps_parcel_values(parcel)[i].value;
-        value->rows = schedule->buffer_of[i] < 0 ? NULL : (float *)session->buffers[schedule->buffer_of[i]].data;
+        sps_value *value = &sps_parcel_values(parcel)[i].value,
+                  *twin = &sps_parcel_values(parcel)[schedule->count + i].value;
+        value->rows = schedule->buffer_of[i] < 0 ? NULL : (float *)buffer_of(session, i, false)->data;
         value->layout = type.layout ? &on_device[type.layout->index].value : NULL;
         value->row_count = sps_is_matrix(type.kind) ? values[i].row_count : 0;
         value->nodes = values[i].nodes;
         if (i == schedule->count - 1)
             value->items = parcel->device.data;
+        if (!session->program->nodes[i].has_twin)
+            continue;
+        *twin = *value;
+        twin->rows = (float *)buffer_of(session, i, true)->data;
+        twin->width /= 2;
+        twin->background = session->program->nodes[i].twin_background;
     }
-    return SPS_OK;
 }
 
-sps_status sps_pack_parcel(sps_session *session, const sps_value *values, sps_run *run, sps_error *err) {
+sps_status sps_pack_parcel(sps_session *session, const sps_value *values, int first, int end, sps_run *run,
+                           sps_error *err) {
     const sps_program *program = session->program;
     if (run->point_count > SPS_MAX_KEPT_POINTS)
         return sps_unsupported(err, "got %lld points; the limit on CUDA is %d", (long long)run->point_count,
                                SPS_MAX_KEPT_POINTS);
-    for (int buffer = 0; buffer < program->schedule.buffer_count; buffer++)
-        SPS_TRY(sps_device_make_room(&session->buffers[buffer], program->schedule.floats[buffer] * sizeof(float), err));
-    sps_device_run state = {.point_room = FEWEST_POINTS, .min_score = run->min_score, .first_surplus = INT32_MAX};
+    sps_device_run state = {.point_count = (int)run->point_count,
+                            .point_room = FEWEST_POINTS,
+                            .min_score = run->min_score,
+                            .first_surplus = INT32_MAX};
     while (state.point_room < run->point_count)
         state.point_room *= 2;
     SPS_TRY(sps_device_make_room(&session->point_scratch, (size_t)state.point_room * program->point_scratch, err));
@@ -152,14 +212,16 @@ sps_status sps_pack_parcel(sps_session *session, const sps_value *values, sps_ru
     if (run->device_points) {
         state.points = run->device_points->data;
         state.point_stride = run->device_points->stride;
-        state.point_count = (int)run->point_count;
+        state.feature_stride = 1;
         state.is_raw = true;
         state.lift = run->device_points->lift;
     }
-    pack_inputs((packer){&session->parcel, false}, &program->schedule, values, run, &state);
+    pack_inputs((packer){&session->parcel, false}, &program->schedule, values, end, run, &state);
     SPS_TRY(enlarge(session, err));
-    SPS_TRY(place_values(session, values, err));
-    pack_inputs((packer){&session->parcel, true}, &program->schedule, values, run, &state);
+    SPS_TRY(reserve_rows(session, values, first, end, err));
+    SPS_TRY(place_links(session, &state, err));
+    place_values(session, values, end);
+    pack_inputs((packer){&session->parcel, true}, &program->schedule, values, end, run, &state);
     *sps_parcel_run(&session->parcel) = state;
     return SPS_OK;
 }

@@ -2,30 +2,91 @@
 
 #include <stdlib.h>
 
-sps_status sps_add_launch(const sps_lowering *at, sps_kernel *kernel, sps_launch_shape shape) {
-    sps_program *program = at->program;
-    SPS_TRY(SPS_GROW(program->launches, program->launch_capacity, program->launch_count + 1, at->err));
-    program->launches[program->launch_count++] = (sps_launch){kernel, shape, at->job};
+#include "cuda/layers.h"
+
+enum { SPREAD_BLOCKS = 4 }; /* on each processor */
+
+/* As many blocks as fit at once, since each takes an equal share of the tiles. */
+static sps_status fit_tiles(const sps_program *program, sps_launch *launch, sps_error *err) {
+    const void *kernel = (const void *)launch->kernel;
+    SPS_TRY(SPS_CUDA(err, cudaFuncSetAttribute, kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                     sps_tile_bytes(SPS_TILE, SPS_TAPS_AT_ONCE)));
+    SPS_TRY(SPS_CUDA(err, cudaOccupancyMaxActiveBlocksPerMultiprocessor, &launch->blocks, kernel, launch->threads,
+                     (size_t)launch->shared_bytes));
+    if (getenv("T_BLOCKS"))
+        launch->blocks = SPS_MIN(launch->blocks, atoi(getenv("T_BLOCKS")));
+    launch->blocks *= program->processors;
+    launch->job.tune = getenv("T_TUNE") ? atoi(getenv("T_TUNE")) : 0;
+    launch->job.starts_early = launch > program->launches && launch[-1].shape == SPS_IN_TILES;
     return SPS_OK;
 }
 
-static sps_status upload_background(const sps_lowering *at, const sps_background **uploaded) {
-    const sps_background *given = at->step->background;
-    sps_background copy = *given;
-    const int64_t rows = (int64_t)sps_repeat_classes(given->y) * sps_repeat_classes(given->x);
-    SPS_TRY(sps_upload(at, given->rows, (size_t)(rows * sps_row_width(at->job.channels)) * sizeof(float), &copy.rows));
-    SPS_TRY(sps_upload(at, given->line, (size_t)given->y.extent * sizeof *given->line, &copy.line));
-    SPS_TRY(sps_upload(at, given->column, (size_t)given->x.extent * sizeof *given->column, &copy.column));
+sps_status sps_add_launch(const sps_lowering *at, sps_kernel *kernel, sps_launch_shape shape, int shared_bytes) {
+    static const int THREADS[] = {
+        [SPS_SPREAD] = SPS_SPREAD_THREADS, [SPS_ALONE] = SPS_ALONE_THREADS, [SPS_IN_TILES] = SPS_TILE_THREADS};
+    sps_program *program = at->program;
+    SPS_TRY(SPS_GROW(program->launches, program->launch_capacity, program->launch_count + 1, at->err));
+    sps_launch *launch = &program->launches[program->launch_count++];
+    *launch = (sps_launch){
+        kernel,
+        shape,
+        shape == SPS_ALONE ? 1 : program->processors * (getenv("T_SPREAD") ? atoi(getenv("T_SPREAD")) : SPREAD_BLOCKS),
+        THREADS[shape],
+        shared_bytes,
+        at->job};
+    return shape == SPS_IN_TILES ? fit_tiles(program, launch, at->err) : SPS_OK;
+}
+
+/* A twin's rows, and so their offsets, are half as long. */
+static sps_status upload_offsets(const sps_lowering *at, const ptrdiff_t **offsets, int count, bool for_twin) {
+    ptrdiff_t *copy = NULL;
+    SPS_TRY(SPS_NEW(&at->program->arena, copy, count, at->err));
+    for (int i = 0; i < count; i++)
+        copy[i] = (*offsets)[i] >> for_twin;
+    return sps_upload(at, copy, (size_t)count * sizeof *copy, offsets);
+}
+
+static sps_status upload_background(const sps_lowering *at, bool for_twin, const sps_background **uploaded) {
+    sps_background copy = *at->step->background;
+    const int64_t rows = (int64_t)sps_repeat_classes(copy.y) * sps_repeat_classes(copy.x);
+    SPS_TRY(sps_upload_floats(at, copy.rows, rows * sps_row_width(at->job.channels), for_twin, &copy.rows));
+    SPS_TRY(upload_offsets(at, &copy.line, copy.y.extent, for_twin));
+    SPS_TRY(upload_offsets(at, &copy.column, copy.x.extent, for_twin));
     return sps_upload(at, &copy, sizeof copy, uploaded);
+}
+
+static void find_twins(sps_program *program) {
+    const sps_schedule *schedule = &program->schedule;
+    for (int index = 0; index < schedule->count; index++) {
+        const sps_node *node = schedule->steps[index].node;
+        for (int i = 0; i < node->input_count; i++) {
+            sps_device_node *input = &program->nodes[node->inputs[i]->index];
+            *(i == 0 && sps_reads_twin(program, node) ? &input->has_twin : &input->needs_floats) = true;
+        }
+    }
+}
+
+/* For an operator whose kernel writes only floats. */
+static sps_status copy_to_twin(sps_lowering at) {
+    at.job.inputs[0] = at.job.out;
+    at.job.input_count = 1;
+    at.job.stores_floats = false;
+    at.job.mode = SPS_TAKE_SUM;
+    at.job.filler = 0;
+    return SPS_LAUNCH(&at, combine, SPS_SPREAD);
 }
 
 static sps_status add_step(sps_program *program, sps_step *step, sps_error *err) {
     const sps_node *node = step->node;
+    sps_device_node *own = &program->nodes[node->index];
     sps_lowering at = {program,
                        step,
                        node,
                        {.out = node->index,
                         .input_count = node->input_count,
+                        .narrow_out = own->has_twin ? program->schedule.count + node->index : -1,
+                        .stores_floats = own->needs_floats || !own->has_twin,
+                        .is_grown = node->type.is_grown,
                         .height = node->type.height,
                         .width = node->type.width,
                         .channels = node->type.channels,
@@ -35,9 +96,15 @@ static sps_status add_step(sps_program *program, sps_step *step, sps_error *err)
                        err};
     for (int i = 0; i < node->input_count; i++)
         at.job.inputs[i] = node->inputs[i]->index;
-    if (step->background)
-        SPS_TRY(upload_background(&at, &program->backgrounds[node->index]));
-    return sps_lower_node(&at);
+    at.job.source = at.job.inputs[0] + (sps_reads_twin(program, node) ? program->schedule.count : 0);
+    if (node->op->traits & SPS_ACCEPTS_ROWS) /* the trees go up again */
+        program->linked_depths[0] = program->linked_depths[1] = 0;
+    SPS_TRY(step->background ? upload_background(&at, false, &own->background) : SPS_OK);
+    SPS_TRY(step->background && own->has_twin ? upload_background(&at, true, &own->twin_background) : SPS_OK);
+    SPS_TRY(sps_lower_node(&at));
+    SPS_TRY(own->has_twin && !at.has_stored_twin ? copy_to_twin(at) : SPS_OK);
+    own[1].first_launch = program->launch_count;
+    return SPS_OK;
 }
 
 /* That of the calling thread. */
@@ -48,6 +115,9 @@ static sps_status find_device(sps_program *program, sps_error *err) {
     SPS_TRY(SPS_CUDA(err, cudaDeviceGetAttribute, &major, cudaDevAttrComputeCapabilityMajor, program->device));
     if (major < 8)
         return sps_unsupported(err, "the CUDA device has compute capability %d, but 8 is needed", major);
+    struct cudaFuncAttributes built; /* a new card may be running code for an old one, which does not wait */
+    SPS_TRY(SPS_CUDA(err, cudaFuncGetAttributes, &built, (const void *)sps_cuda_combine));
+    program->overlaps_kernels = built.ptxVersion >= 90 && !getenv("T_NOPDL");
     return SPS_CUDA(err, cudaDeviceGetAttribute, &program->processors, cudaDevAttrMultiProcessorCount, program->device);
 }
 
@@ -56,7 +126,8 @@ sps_status sps_program_create(const sps_schedule *schedule, sps_program **create
     SPS_TRY(SPS_ALLOCATED(program, err));
     program->schedule = *schedule;
     SPS_TRY(find_device(program, err));
-    SPS_TRY(SPS_NEW(&program->arena, program->backgrounds, schedule->count, err));
+    SPS_TRY(SPS_NEW(&program->arena, program->nodes, schedule->count + 1, err));
+    find_twins(program);
     for (int i = 0; i < schedule->count; i++)
         SPS_TRY(sps_within(schedule->steps[i].node->name, add_step(program, &schedule->steps[i], err), err));
     /* A copy from pageable memory may return before it has arrived, and runners' streams would not wait for it. */

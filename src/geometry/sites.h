@@ -55,11 +55,11 @@ void sps_sites_list(const sps_sites *sites, int first, int count, sps_cell *cell
 int sps_sites_cover(const sps_sites *sites, int side, sps_cell *corners);
 
 /* For lines of `width` bits: the first position from `x` on whose bit equals `value`, else `width`. */
-static inline int sps_bits_find(const uint64_t *line, int width, int x, bool value) {
+SPS_SHARED int sps_bits_find(const uint64_t *line, int width, int x, bool value) {
     for (; x < width; x = (x | 63) + 1) {
         const uint64_t ahead = (value ? line[x >> 6] : ~line[x >> 6]) >> (x & 63);
         if (ahead)
-            return SPS_MIN(x + __builtin_ctzll(ahead), width);
+            return SPS_MIN(x + sps_lowest_bit(ahead), width);
     }
     return width;
 }

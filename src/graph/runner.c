@@ -53,12 +53,12 @@ static sps_status prepare(sps_runner *runner, int threads, sps_error *err) {
     SPS_TRY(SPS_NEW(arena, runner->ms, count, err));
     SPS_TRY(SPS_NEW(arena, runner->boxes, sps_graph_output(&plan->graph)->type.max_items, err));
     SPS_TRY(SPS_NEW(arena, runner->buffers, plan->memory.buffer_count, err));
-    for (int buffer = 0; buffer < plan->memory.buffer_count; buffer++)
+    for (int buffer = 0; buffer < plan->memory.buffer_count && !plan->backend; buffer++)
         SPS_TRY(resize(&runner->buffers[buffer], plan->memory.floats[buffer], err));
     for (int i = 0; i < count; i++) {
         SPS_TRY(create_value(&runner->values[i], &plan->steps[i], arena, err));
         runner->values[i].rows = plan->memory.buffer_of[i] < 0 ? NULL : runner->buffers[plan->memory.buffer_of[i]].rows;
-        if (plan->steps[i].row_scratch)
+        if (plan->steps[i].row_scratch && !plan->backend)
             SPS_TRY(reserve_row_scratch(runner, &plan->steps[i], plan->graph.nodes[i]->inputs[0]->type.max_rows, err));
         const sps_node *layout = plan->graph.nodes[i]->type.layout;
         runner->values[i].layout = layout ? &runner->values[layout->index] : NULL;
@@ -109,7 +109,7 @@ static sps_status find_rows(const sps_runner *runner, const sps_node *node, sps_
         return sps_unsupported(err, "%" PRId64 " rows of %d channels pass the limit of %zu GiB", rows,
                                node->type.channels, SPS_MAX_ACTIVATION_BYTES >> 30);
     sps_row_buffer *buffer = &runner->buffers[runner->plan->memory.buffer_of[node->index]];
-    SPS_TRY(make_room(buffer, (size_t)(SPS_MAX(rows, 1) * out->width), err));
+    SPS_TRY(runner->session ? SPS_OK : make_room(buffer, (size_t)(SPS_MAX(rows, 1) * out->width), err));
     out->rows = buffer->rows;
     out->row_count = (int)rows;
     return SPS_OK;
@@ -128,7 +128,7 @@ static sps_status prepare_output(sps_runner *runner, const sps_step *step, sps_v
             return sps_invalid(err, "works at depth %d, but the octree's depth is %d", node->type.nodes.depth, depth);
         out->nodes = (sps_nodes){node->type.nodes.depth, node->type.nodes.occupied || node->omits_empty};
     }
-    if (step->row_scratch)
+    if (step->row_scratch && !runner->session)
         SPS_TRY(reserve_row_scratch(runner, step, sps_row_total(&runner->values[node->inputs[0]->index]), err));
     if (step->implementation->accept)
         SPS_TRY(step->implementation->accept(step, &runner->run, out, err));
@@ -145,6 +145,7 @@ sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, 
         return sps_invalid(err, "an observer needs a plan that was created with keep_stages");
     sps_octree_free(runner->growth.tree);
     runner->growth = (sps_growth){0};
+    int sent = 0; /* steps that have gone to a device */
     for (int index = 0; index < runner->plan->graph.count; index++) {
         const double start = sps_now_ms();
         const sps_step *step = &runner->plan->steps[index];
@@ -153,6 +154,10 @@ sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, 
         const sps_value **inputs = runner->run.step_inputs;
         for (int i = 0; i < SPS_MAX_INPUTS; i++)
             inputs[i] = i < node->input_count ? &runner->values[node->inputs[i]->index] : NULL;
+        if (runner->session && node->op->traits & SPS_ACCEPTS_ROWS) {
+            SPS_TRY(runner->plan->backend->execute(runner->session, runner->values, sent, index, &runner->run, err));
+            sent = index;
+        }
         SPS_TRY(sps_within(node->name, prepare_output(runner, step, out, err), err));
         if (runner->session)
             continue;
@@ -166,7 +171,8 @@ sps_status sps_runner_execute(sps_runner *runner, sps_stage_observer *observer, 
         if (observer)
             SPS_TRY(sps_observe(node, out, observer, context, err));
     }
-    return runner->session ? runner->plan->backend->execute(runner->session, runner->values, &runner->run, err)
+    return runner->session ? runner->plan->backend->execute(runner->session, runner->values, sent,
+                                                            runner->plan->graph.count, &runner->run, err)
                            : SPS_OK;
 }
 

@@ -32,8 +32,8 @@ typedef struct {
     bool narrows_all;                        /* even the layers that gain no speed by it */
 } sps_planner;
 
-/* Fills a batch with the next points, which may be none; false after the last batch. */
-typedef bool sps_point_reader(void *context, sps_point_batch *batch);
+/* Fills a batch with what remains of the SPS_POINT_BATCH points from `first` on. Threads may read side by side. */
+typedef void sps_point_reader(void *context, int64_t first, sps_point_batch *batch);
 
 /* A scan that is on the device already, in the model's frame. */
 typedef struct {
@@ -127,8 +127,9 @@ typedef struct {
     sps_status (*open_session)(const sps_program *program, const sps_value *values, sps_session **session,
                                sps_error *err);
     void (*close_session)(sps_session *session);
-    /* Once every step has accepted the run. Gives the host's values their counts, and the outputs their content. */
-    sps_status (*execute)(sps_session *session, sps_value *values, sps_run *run, sps_error *err);
+    /* Runs steps that have accepted the run. Gives the host the rows that the step `end` accepts; after the last step,
+     * the outputs and every value's counts. */
+    sps_status (*execute)(sps_session *session, sps_value *values, int first, int end, sps_run *run, sps_error *err);
 } sps_backend;
 
 #endif

@@ -68,6 +68,7 @@ enum {
     SPS_READS_POINTS = 8,
     SPS_READS_AT_CANDIDATES = 16, /* of its first input, and nowhere else in the others */
     SPS_FEEDS = 32,               /* it computes any span of its rows through sps_for_rows, without scratch memory */
+    SPS_ACCEPTS_ROWS = 64,        /* before its output has a size, it needs its last input's rows on the host */
 };
 
 typedef struct sps_operator sps_operator;

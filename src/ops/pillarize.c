@@ -31,8 +31,10 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     (void)inputs;
     sps_pillar_builder builder = sps_pillars_begin(step->node->params, &out->sites, context->shared_scratch);
     sps_point_batch *batch = context->worker_scratch[0];
-    while (context->read_points(context->reader, batch))
+    for (int64_t first = 0; first < context->point_count; first += SPS_POINT_BATCH) {
+        context->read_points(context->reader, first, batch);
         sps_pillars_add(&builder, batch);
+    }
     sps_pillars_finish(&builder, out->items, out->rows);
     context->pillars = builder.pillars;
     context->out_of_range = builder.out_of_range;

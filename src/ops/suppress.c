@@ -31,7 +31,8 @@ static sps_status plan(sps_step *step, const sps_planner *planner, sps_error *er
 
 static bool stays(const sps_suppression *params, const sps_rival *box, const sps_rival *better, int count) {
     for (int i = 0, ahead = 0; i < count; i++)
-        if (sps_removes(params, &better[i], box, &ahead))
+        if ((params->per_class && better[i].label == box->label && ++ahead == params->keep) ||
+            sps_removes(params, &better[i], box))
             return false;
     return true;
 }

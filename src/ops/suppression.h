@@ -36,13 +36,12 @@ SPS_SHARED bool sps_is_too_close(const sps_suppression *params, const sps_footpr
     return sps_footprints_near(a, b) && sps_footprint_iou(a, b) > params->max_iou;
 }
 
-/* `ahead` counts the better boxes that `box` has met in its own class. */
-SPS_SHARED bool sps_removes(const sps_suppression *params, const sps_rival *better, const sps_rival *box, int *ahead) {
+/* Apart from the limit on each class. */
+SPS_SHARED bool sps_removes(const sps_suppression *params, const sps_rival *better, const sps_rival *box) {
     if (better->label != box->label &&
         (params->per_class || better->label == params->exempt || box->label == params->exempt))
         return false;
-    return (params->per_class && ++*ahead == params->keep) ||
-           sps_is_too_close(params, &better->footprint, &box->footprint);
+    return sps_is_too_close(params, &better->footprint, &box->footprint);
 }
 
 #endif

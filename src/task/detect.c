@@ -90,7 +90,7 @@ sps_status sps_detect(sps_runner *runner, const sps_cloud *cloud, const sps_dete
     sps_point_source source;
     *detections = (sps_detections){0};
     SPS_TRY(check_options(runner->plan, &options, err));
-    SPS_TRY(sps_point_source_open(&source, cloud, &runner->plan->task, &options, err));
+    SPS_TRY(sps_point_source_open(&source, cloud, &runner->plan->task, &options, runner->run.threads, err));
     runner->run.read_points = sps_point_source_read;
     runner->run.reader = &source;
     runner->run.point_count = cloud->count;

@@ -4,13 +4,29 @@
 
 #include <math.h>
 
-enum { HALF = 12, SIDE = 2 * HALF, ENOUGH_CELLS = 12, QUANTILE = 3 };
+#include "base/parallel.h"
 
-/* Gives the number of cells that hold a point, whose lowest come first. */
-static int find_lowest(sps_point_source source, float cell, float *lowest) {
+enum { HALF = 12, SIDE = 2 * HALF, ENOUGH_CELLS = 12, QUANTILE = 3, MOST_PARTS = 16 };
+
+typedef struct {
+    sps_point_source source;
+    float cell;
+    int parts;
+    float lowest[MOST_PARTS][SIDE * SIDE];
+} search;
+
+static void search_part(void *context, int64_t part, int worker) {
+    (void)worker;
+    search *job = context;
+    float *lowest = job->lowest[part];
+    const float cell = job->cell;
     for (int i = 0; i < SIDE * SIDE; i++)
         lowest[i] = INFINITY;
-    for (sps_point_batch batch; sps_point_source_read(&source, &batch);) {
+    const int64_t batches = SPS_CEIL_DIV(job->source.cloud->count, SPS_POINT_BATCH);
+    for (int64_t at = sps_share_start(batches, part, job->parts); at < sps_share_start(batches, part + 1, job->parts);
+         at++) {
+        sps_point_batch batch;
+        sps_point_source_read(&job->source, at * SPS_POINT_BATCH, &batch);
         for (int i = 0; i < batch.count; i++) {
             const float x = batch.features[0][i] / cell + HALF, y = batch.features[1][i] / cell + HALF;
             if (x >= 0 && x < SIDE && y >= 0 && y < SIDE) {
@@ -19,10 +35,19 @@ static int find_lowest(sps_point_source source, float cell, float *lowest) {
             }
         }
     }
+}
+
+/* Gives the number of cells that hold a point, and lists their lowest. */
+static int find_lowest(const sps_point_source *source, float cell, float *lowest) {
+    search job = {*source, cell, SPS_MIN(source->threads, MOST_PARTS)};
+    sps_parallel_for(source->threads, job.parts, search_part, &job);
     int count = 0;
-    for (int i = 0; i < SIDE * SIDE; i++)
-        if (isfinite(lowest[i]))
-            lowest[count++] = lowest[i];
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        lowest[count] = INFINITY;
+        for (int part = 0; part < job.parts; part++)
+            lowest[count] = SPS_MIN(lowest[count], job.lowest[part][i]);
+        count += isfinite(lowest[count]) != 0;
+    }
     return count;
 }
 
@@ -40,8 +65,8 @@ static float select_rank(const float *values, int count, int rank) {
 
 double sps_find_sensor_height(const sps_point_source *source) {
     float lowest[SIDE * SIDE];
-    int count = find_lowest(*source, 1.5F, lowest);
+    int count = find_lowest(source, 1.5F, lowest);
     if (count < ENOUGH_CELLS) /* a sensor on a mast, or a cropped scan */
-        count = find_lowest(*source, 6, lowest);
+        count = find_lowest(source, 6, lowest);
     return count > 0 ? -select_rank(lowest, count, count / QUANTILE) : NAN;
 }

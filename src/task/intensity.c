@@ -2,9 +2,10 @@
 
 #include <math.h>
 
+#include "base/parallel.h"
 #include "task/cloud.h"
 
-enum { CHUNK = 512, BYTE_MAX = 255 };
+enum { CHUNK = 512, BYTE_MAX = 255, MOST_PARTS = 16, FEWEST_PER_PART = 4096 };
 
 static const char REFLECTIVITY[] = "reflectivity";
 static const double ROUNDING = 1.0001; /* how far rounding may have lifted a value above its range */
@@ -36,14 +37,26 @@ static bool all_within_unit(const double *values, int count) {
     return outside == 0;
 }
 
-static survey survey_values(const sps_cloud *cloud, const sps_field *field) {
+typedef struct {
+    const sps_cloud *cloud;
+    const sps_field *field;
+    int parts;
+    survey seen[MOST_PARTS];
+} survey_job;
+
+static void survey_part(void *context, int64_t part, int worker) {
+    (void)worker;
+    survey_job *job = context;
+    const sps_cloud *cloud = job->cloud;
+    const int64_t chunks = SPS_CEIL_DIV(cloud->count, CHUNK);
     survey seen = {0};
     double values[CHUNK];
-    for (int64_t first = 0; first < cloud->count; first += CHUNK) {
-        const int count = (int)SPS_MIN(cloud->count - first, CHUNK);
-        sps_cloud_read(cloud, field, first, count, values);
+    for (int64_t at = sps_share_start(chunks, part, job->parts); at < sps_share_start(chunks, part + 1, job->parts);
+         at++) {
+        const int count = (int)SPS_MIN(cloud->count - at * CHUNK, CHUNK);
+        sps_cloud_read(cloud, job->field, at * CHUNK, count, values);
         if (!all_within_unit(values, count))
-            blank_lost_points(cloud, first, count, values);
+            blank_lost_points(cloud, at * CHUNK, count, values);
         for (int i = 0; i < count; i++) {
             const double value = isfinite(values[i]) ? values[i] : 0;
             seen.min = SPS_MIN(seen.min, value);
@@ -52,14 +65,25 @@ static survey survey_values(const sps_cloud *cloud, const sps_field *field) {
             seen.larger += value >= 1;
         }
     }
-    return seen;
+    job->seen[part] = seen;
 }
 
-static sps_status find_range(const sps_cloud *cloud, const char *name, sps_intensity_range *range, sps_error *err) {
+static survey survey_values(const sps_cloud *cloud, const sps_field *field, int threads) {
+    survey_job job = {cloud, field, (int)SPS_MIN(SPS_MIN(threads, MOST_PARTS), cloud->count / FEWEST_PER_PART + 1)};
+    sps_parallel_for(threads, job.parts, survey_part, &job);
+    survey all = {0};
+    for (const survey *seen = job.seen; seen < job.seen + job.parts; seen++)
+        all = (survey){SPS_MIN(all.min, seen->min), SPS_MAX(all.max, seen->max), all.fractions + seen->fractions,
+                       all.larger + seen->larger};
+    return all;
+}
+
+static sps_status find_range(const sps_cloud *cloud, const char *name, int threads, sps_intensity_range *range,
+                             sps_error *err) {
     const sps_field *field = NULL;
     *range = (sps_intensity_range){0};
     SPS_TRY(sps_cloud_require(cloud, name, &field, err));
-    const survey seen = survey_values(cloud, field);
+    const survey seen = survey_values(cloud, field, threads);
     if (seen.min < 0)
         return sps_invalid(err,
                            "intensity reaches %g: either the points have other fields than assumed, or its range needs "
@@ -80,22 +104,26 @@ static sps_status find_range(const sps_cloud *cloud, const char *name, sps_inten
     return SPS_OK;
 }
 
-sps_status sps_cloud_find_intensity(const sps_cloud *cloud, sps_intensity_range *range, sps_error *err) {
+static sps_status find_intensity(const sps_cloud *cloud, int threads, sps_intensity_range *range, sps_error *err) {
     SPS_TRY(sps_cloud_check(cloud, err));
-    const sps_status status = find_range(cloud, "intensity", range, err);
-    if (status == SPS_OK || find_range(cloud, REFLECTIVITY, range, NULL) != SPS_OK || range->max == 0)
+    const sps_status status = find_range(cloud, "intensity", threads, range, err);
+    if (status == SPS_OK || find_range(cloud, REFLECTIVITY, threads, range, NULL) != SPS_OK || range->max == 0)
         return status;
     range->field = REFLECTIVITY;
     return SPS_OK;
 }
 
-sps_status sps_settle_intensity(const sps_cloud *cloud, sps_intensity_convention convention, sps_intensity_range *range,
-                                sps_error *err) {
+sps_status sps_cloud_find_intensity(const sps_cloud *cloud, sps_intensity_range *range, sps_error *err) {
+    return find_intensity(cloud, 1, range, err);
+}
+
+sps_status sps_settle_intensity(const sps_cloud *cloud, sps_intensity_convention convention, int threads,
+                                sps_intensity_range *range, sps_error *err) {
     *range = cloud->intensity;
     if (!range->field && !sps_cloud_field(cloud, "intensity") && sps_cloud_field(cloud, REFLECTIVITY))
         range->field = REFLECTIVITY;
     if (range->min == range->max)
-        return convention == SPS_INTENSITY_RAW ? SPS_OK : sps_cloud_find_intensity(cloud, range, err);
+        return convention == SPS_INTENSITY_RAW ? SPS_OK : find_intensity(cloud, threads, range, err);
     if (!(range->min < range->max && isfinite(range->max - range->min)))
         return sps_invalid(err, "intensity range: got %g to %g, expected a finite rising one", range->min, range->max);
     if (convention == SPS_INTENSITY_RAW)

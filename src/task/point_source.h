@@ -13,13 +13,14 @@ typedef struct {
     int intensity_index; /* among the model's fields, or -1 */
     sps_intensity_range intensity;
     double lift; /* added to z, after the mounting */
-    int64_t next, clamped;
+    int threads;
+    int64_t clamped;
     sps_dropped dropped;
 } sps_point_source;
 
 sps_status sps_point_source_open(sps_point_source *source, const sps_cloud *cloud, const sps_task_settings *task,
-                                 const sps_detect_options *options, sps_error *err);
+                                 const sps_detect_options *options, int threads, sps_error *err);
 /* An sps_point_reader. */
-bool sps_point_source_read(void *context, sps_point_batch *batch);
+void sps_point_source_read(void *context, int64_t first, sps_point_batch *batch);
 
 #endif

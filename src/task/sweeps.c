@@ -141,7 +141,7 @@ sps_status sps_sweeps_add(sps_sweeps *sweeps, const sps_cloud *cloud, const sps_
         return sps_invalid(err, "the sweep's time is not finite");
     sps_intensity_range intensity = cloud->intensity; /* settled now, while the fields have their own types */
     if (cloud->count > 0 && sweeps->convention != SPS_INTENSITY_RAW)
-        SPS_TRY(sps_settle_intensity(cloud, sweeps->convention, &intensity, err));
+        SPS_TRY(sps_settle_intensity(cloud, sweeps->convention, 1, &intensity, err));
     SPS_TRY(keep_newest(sweeps, cloud, seconds, err));
     sweeps->held[0].pose = *pose;
 

@@ -1,26 +1,31 @@
 /* The anchor mask, and the choice of the best anchors. */
-#include "cuda/kernels/kernel.h"
+#include "cuda/kernels/scan.h"
 
 #include "ops/anchors.h"
 
 KERNEL(sum_areas) {
-    const sps_sites *pillars = &input(&job, 0)->sites;
-    FOR_EACH (column, pillars->width) {
-        for (int y = 0, x = (int)column, sum = 0; y < pillars->height; y++) {
-            sum += sps_sites_rank(pillars, y, x) + sps_sites_has(pillars, y, x) - sps_sites_rank(pillars, y, 0);
-            ((int *)job.scratch)[y * pillars->width + x] = sum;
+    const sps_sites *pillars = &input(job, 0)->sites;
+    FOR_EACH_IN_BLOCKS (x, pillars->width) {
+        for (int y = THREAD, total = 0; y - THREAD < pillars->height; y += THREADS) {
+            const bool is_line = y < pillars->height;
+            const int own =
+                is_line ? sps_sites_rank(pillars, y, x) + sps_sites_has(pillars, y, x) - sps_sites_rank(pillars, y, 0)
+                        : 0;
+            const int above = scan_block(own, &total);
+            if (is_line)
+                ((int *)job->scratch)[y * pillars->width + x] = above + own;
         }
     }
 }
 
 KERNEL(mask_anchors) {
-    const sps_masking *params = (const sps_masking *)job.params;
-    FOR_EACH (at, (int64_t)job.height * job.width * job.channels) {
-        const int64_t cell = at / job.channels, anchor = at % job.channels;
-        ((bool *)output(&job)->items)[at] =
-            sps_count_within((const int *)job.scratch, input(&job, 0)->sites.width,
-                             params->spans[1][anchor * job.height + cell / job.width],
-                             params->spans[0][anchor * job.width + cell % job.width]) > params->threshold;
+    const sps_masking *params = (const sps_masking *)job->params;
+    FOR_EACH (at, (int64_t)job->height * job->width * job->channels) {
+        const int64_t cell = at / job->channels, anchor = at % job->channels;
+        ((bool *)output(job)->items)[at] =
+            sps_count_within((const int *)job->scratch, input(job, 0)->sites.width,
+                             params->spans[1][anchor * job->height + cell / job->width],
+                             params->spans[0][anchor * job->width + cell % job->width]) > params->threshold;
     }
 }
 
@@ -65,20 +70,21 @@ DEVICE void list_classes(const sps_job *job, int anchor, int first, int end, ran
 
 /* `mode` is the class, if each is ranked by itself. A scan without points has no boxes. */
 KERNEL(offer_anchors) {
-    const sps_anchor_selection *params = (const sps_anchor_selection *)job.params;
-    FOR_EACH (anchor, job.run->cells > 0 ? job.height * job.width * job.channels : 0) {
-        if (job.input_count > 1 && !((const bool *)input(&job, 1)->items)[anchor])
+    const sps_anchor_selection *params = (const sps_anchor_selection *)job->params;
+    clear_sites(&output(job)->sites);
+    FOR_EACH (anchor, job->run->cells > 0 ? job->height * job->width * job->channels : 0) {
+        if (job->input_count > 1 && !((const bool *)input(job, 1)->items)[anchor])
             continue;
         const bool each = params->pick == SPS_PICK_EACH;
         const int first = each || params->pick == SPS_PICK_PER_CLASS
-                              ? job.mode
-                              : sps_best_of(logits_of(&job, (int)anchor), params->classes);
-        list_classes(&job, (int)anchor, first, each ? params->classes : first + 1, (rank_key *)job.scratch + job.limit,
-                     &job.run->offered);
+                              ? job->mode
+                              : sps_best_of(logits_of(job, (int)anchor), params->classes);
+        list_classes(job, (int)anchor, first, each ? params->classes : first + 1, (rank_key *)job->scratch + job->limit,
+                     &job->run->offered);
     }
 }
 
-/* The key in the place `keep`, found byte by byte. */
+/* A number that just `keep` keys reach, found byte by byte. */
 DEVICE rank_key find_threshold(const rank_key *keys, int count, int keep) {
     __shared__ int counts[256];
     rank_key found = 0, settled = 0;
@@ -86,6 +92,7 @@ DEVICE rank_key find_threshold(const rank_key *keys, int count, int keep) {
         if (THREAD < 256)
             counts[THREAD] = 0;
         __syncthreads();
+        UNROLLED_BY_8
         for (int i = THREAD; i < count; i += THREADS)
             if ((keys[i] & settled) == found)
                 atomicAdd(&counts[keys[i] >> shift & 255], 1);
@@ -95,44 +102,49 @@ DEVICE rank_key find_threshold(const rank_key *keys, int count, int keep) {
             keep -= counts[byte];
         found |= (rank_key)byte << shift;
         settled |= (rank_key)255 << shift;
-        __syncthreads();
+        if (__syncthreads_or(counts[byte] == keep))
+            break;
     }
     return found;
 }
 
 KERNEL(choose_anchors) {
-    const sps_anchor_selection *params = (const sps_anchor_selection *)job.params;
-    rank_key *chosen = (rank_key *)job.scratch, *offered = chosen + job.limit;
-    const int count = job.run->offered;
+    const sps_anchor_selection *params = (const sps_anchor_selection *)job->params;
+    rank_key *chosen = (rank_key *)job->scratch, *offered = chosen + job->limit;
+    const int count = job->run->offered;
     __syncthreads();
     if (THREAD == 0) {
-        job.run->offered = 0;
-        job.run->chosen = job.mode == 0 ? 0 : job.run->chosen;
+        job->run->offered = 0;
+        job->run->chosen = job->mode == 0 ? 0 : job->run->chosen;
     }
     __syncthreads();
     const rank_key threshold = count > params->keep ? find_threshold(offered, count, params->keep) : 0;
     for (int i = THREAD; i < count; i += THREADS) {
         if (offered[i] >= threshold && params->pick == SPS_PICK_ALL_OF_BEST)
-            list_classes(&job, candidate_of(params, offered[i]).anchor, 0, params->classes, chosen, &job.run->chosen);
+            list_classes(job, candidate_of(params, offered[i]).anchor, 0, params->classes, chosen, &job->run->chosen);
         else if (offered[i] >= threshold)
-            chosen[atomicAdd(&job.run->chosen, 1)] = offered[i];
+            chosen[atomicAdd(&job->run->chosen, 1)] = offered[i];
     }
 }
 
 /* Each counts those that are better. */
 KERNEL(sort_anchors) {
-    const sps_anchor_selection *params = (const sps_anchor_selection *)job.params;
-    const rank_key *chosen = (const rank_key *)job.scratch;
-    sps_value *out = output(&job);
-    const int count = job.run->chosen;
-    FOR_EACH (i, count) {
+    const sps_anchor_selection *params = (const sps_anchor_selection *)job->params;
+    const rank_key *chosen = (const rank_key *)job->scratch;
+    sps_value *out = output(job);
+    const int count = job->run->chosen;
+    FOR_EACH_IN_WARPS (i, count) {
         sps_candidate found = candidate_of(params, chosen[i]);
-        int place = 0;
-        for (int other = 0; other < count; other++)
-            place += chosen[other] > chosen[i];
+        int better = 0;
+        UNROLLED_BY_8
+        for (int other = LANE; other < count; other += SPS_WARP)
+            better += chosen[other] > chosen[i];
+        const int place = __reduce_add_sync(ALL_LANES, better);
+        if (LANE > 0)
+            continue;
         found.label = params->labels[found.label];
         ((sps_candidate *)out->items)[place] = found;
-        add_site(&out->sites, found.anchor / job.channels / job.width, found.anchor / job.channels % job.width);
+        add_site(&out->sites, found.anchor / job->channels / job->width, found.anchor / job->channels % job->width);
         if (i == 0)
             out->item_count = count;
     }

@@ -1,8 +1,7 @@
-/* Decoding, suppressing and joining boxes. `limit` is the most that the output holds. */
-#include "cuda/kernels/kernel.h"
+/* Decoding and joining boxes. `limit` is the most that the output holds. */
+#include "cuda/kernels/scan.h"
 
 #include "ops/decoding.h"
-#include "ops/suppression.h"
 
 DEVICE bool make_box(const sps_job *job, int item, sps_scored_box *box) {
     const sps_value *inputs[SPS_CENTER_INPUTS];
@@ -16,46 +15,18 @@ DEVICE bool make_box(const sps_job *job, int item, sps_scored_box *box) {
 }
 
 KERNEL(filter_boxes) {
-    sps_value *out = output(&job);
-    const int count = input(&job, 0)->item_count;
+    sps_value *out = output(job);
+    const int count = input(job, 0)->item_count;
     int total = 0;
     for (int item = THREAD; item - THREAD < count; item += THREADS) {
         sps_scored_box box;
-        const bool counts = item < count && make_box(&job, item, &box);
+        const bool counts = item < count && make_box(job, item, &box);
         const int place = scan_block(counts, &total);
         if (counts)
             ((sps_scored_box *)out->items)[place] = box;
     }
     if (THREAD == 0)
         out->item_count = total;
-}
-
-/* The boxes take turns by falling score, and in each turn all threads test the later ones. */
-KERNEL(suppress_boxes) {
-    const sps_suppression *params = (const sps_suppression *)job.params;
-    const sps_scored_box *boxes = (const sps_scored_box *)input(&job, 0)->items;
-    const int count = input(&job, 0)->item_count;
-    sps_rival *rivals = (sps_rival *)job.scratch;
-    int *ahead = (int *)(rivals + count), *is_removed = ahead + count, kept = 0;
-    for (int i = THREAD; i < count; i += THREADS) {
-        const sps_rival own = {sps_rival_footprint(params, &boxes[i]), boxes[i].label};
-        rivals[i] = own;
-        ahead[i] = is_removed[i] = 0;
-    }
-    __syncthreads();
-    for (int turn = 0; turn < count && kept < job.limit; turn++) {
-        if (is_removed[turn] && params->greedy)
-            continue;
-        if (!is_removed[turn] && THREAD == 0)
-            ((sps_scored_box *)output(&job)->items)[kept] = boxes[turn];
-        kept += !is_removed[turn];
-        for (int i = turn + 1 + THREAD; i < count; i += THREADS)
-            if (!is_removed[i] && sps_removes(params, &rivals[turn], &rivals[i], &ahead[i]))
-                is_removed[i] = 1;
-        __syncthreads();
-    }
-    if (THREAD == 0)
-        output(&job)->item_count = kept;
 }
 
 /* How many of a list by falling score come before this score. */
@@ -74,16 +45,16 @@ DEVICE int count_better(const sps_value *list, float score, bool wins_ties) {
 
 KERNEL(join_boxes) {
     int total = 0;
-    for (int list = 0; list < job.input_count; total += input(&job, list++)->item_count) {
-        FOR_EACH (i, input(&job, list)->item_count) {
-            const sps_scored_box box = ((const sps_scored_box *)input(&job, list)->items)[i];
+    for (int list = 0; list < job->input_count; total += input(job, list++)->item_count) {
+        FOR_EACH (i, input(job, list)->item_count) {
+            const sps_scored_box box = ((const sps_scored_box *)input(job, list)->items)[i];
             int64_t place = i;
-            for (int other = 0; other < job.input_count; other++)
-                place += other == list ? 0 : count_better(input(&job, other), box.score, other < list);
-            if (place < job.limit)
-                ((sps_scored_box *)output(&job)->items)[place] = box;
+            for (int other = 0; other < job->input_count; other++)
+                place += other == list ? 0 : count_better(input(job, other), box.score, other < list);
+            if (place < job->limit)
+                ((sps_scored_box *)output(job)->items)[place] = box;
         }
     }
     if (THREAD == 0)
-        output(&job)->item_count = SPS_MIN(total, job.limit);
+        output(job)->item_count = SPS_MIN(total, job->limit);
 }

@@ -1,6 +1,6 @@
 /* The pillar encoder. Its layers go back and forth between two halves of the scratch memory. In each, a point or a
  * pillar's padding has a row of `limit` floats. `mode` is the layer's number. */
-#include "cuda/kernels/kernel.h"
+#include "cuda/kernels/quads.h"
 
 #include "ops/description.h"
 
@@ -18,58 +18,79 @@ DEVICE pillar_rows rows_of(const sps_job *job, int64_t pillar) {
     return rows;
 }
 
-DEVICE const float *weights_of(const sps_device_layer *layer, ptrdiff_t tap, int channel) {
-    return (const float *)layer->weights + (tap * layer->columns + channel) * layer->words;
+/* Adds a row's products with a tap's weights. */
+DEVICE void add_row(const sps_device_layer *layer, int tap, const float *row, int channel, quad *sums) {
+    const float *weights = (const float *)layer->weights + (ptrdiff_t)tap * layer->in * layer->depth;
+    for (ptrdiff_t in = 0; in < layer->in; in++) {
+        const float value = row[in] - (layer->empty_row ? layer->empty_row[in] : 0);
+        const quad own = quad_at(weights + in * layer->depth, channel);
+        EACH_OF_FOUR (i)
+            sums->floats[i] = fmaf(value, own.floats[i], sums->floats[i]);
+    }
 }
 
 KERNEL(describe_pillars) {
-    const sps_description *how = (const sps_description *)job.params;
-    const sps_value *pillars = input(&job, 0);
-    FOR_EACH (number, pillars->sites.count) {
-        const sps_pillar pillar = sps_pillar_at(how, pillars, (int)number, cell_of(pillars, number));
-        float *row = rows_of(&job, number).in;
-        for (int i = 0; i < pillar.count; i++, row += job.limit)
-            sps_describe_point(how, &pillar, i, row);
-        for (int c = 0; c < job.layer.in; c++)
-            row[c] = 0;
+    enum { TEAM = 8 }; /* threads to a pillar */
+    const sps_description *how = (const sps_description *)job->params;
+    const sps_value *pillars = input(job, 0);
+    FOR_EACH (at, (int64_t)pillars->sites.count * TEAM) {
+        const sps_pillar pillar = sps_pillar_at(how, pillars, (int)(at / TEAM), cell_of(pillars, at / TEAM));
+        float *rows = rows_of(job, at / TEAM).in;
+        for (ptrdiff_t i = at % TEAM; i < pillar.count; i += TEAM)
+            sps_describe_point(how, &pillar, i, rows + i * job->limit);
+        for (ptrdiff_t c = at % TEAM; c < job->layer.in; c += TEAM)
+            rows[(ptrdiff_t)pillar.count * job->limit + c] = 0;
     }
 }
 
-/* With `taps` set, the points' rows go on to another layer, each followed by the largest. */
+DEVICE quad encode_row(const sps_job *job, const float *row, int channel, quad *largest) {
+    quad sums = quad_at(job->layer.bias, channel);
+    add_row(&job->layer, 0, row, channel, &sums);
+    EACH_OF_FOUR (i)
+        largest->floats[i] = fmaxf(largest->floats[i], sums.floats[i]);
+    return sums;
+}
+
+/* The points' rows go on to another layer, each followed by the largest. */
 KERNEL(encode_points) {
-    const sps_value *out = output(&job);
-    const int width = job.taps ? job.layer.out : out->width;
-    FOR_EACH (at, (int64_t)out->sites.count * width) {
-        const pillar_rows own = rows_of(&job, at / width);
-        const int c = (int)(at % width);
-        const float *weights = weights_of(&job.layer, 0, c);
-        float largest = 0;
+    const int width = job->layer.out, quads = SPS_CEIL_DIV(width, 4);
+    FOR_EACH (at, (int64_t)output(job)->sites.count * quads) {
+        const pillar_rows own = rows_of(job, at / quads);
+        const int channel = 4 * (int)(at % quads);
+        quad largest = {{0, 0, 0, 0}};
         for (ptrdiff_t row = 0; row < own.rows; row++) {
-            float sum = job.layer.bias[c];
-            for (int i = 0; i < job.layer.in; i++)
-                sum = fmaf(own.in[row * job.limit + i], weights[i], sum);
-            largest = fmaxf(largest, sum);
-            if (job.taps)
-                own.out[row * job.limit + c] = fmaxf(sum, 0);
+            const quad sums = encode_row(job, own.in + row * job->limit, channel, &largest);
+            EACH_OF_FOUR (i)
+                if (channel + i < width)
+                    own.out[row * job->limit + channel + i] = fmaxf(sums.floats[i], 0);
         }
-        for (ptrdiff_t row = 0; row < own.rows && job.taps; row++)
-            own.out[row * job.limit + width + c] = largest;
-        if (!job.taps)
-            out->rows[at] = largest;
+        for (ptrdiff_t row = 0; row < own.rows; row++)
+            EACH_OF_FOUR (i)
+                if (channel + i < width)
+                    own.out[row * job->limit + width + channel + i] = largest.floats[i];
     }
+}
+
+DEVICE quad largest_of_points(const sps_job *job, int pillar, int channel) {
+    const pillar_rows own = rows_of(job, pillar);
+    quad largest = {{0, 0, 0, 0}};
+    for (ptrdiff_t row = 0; row < own.rows; row++)
+        encode_row(job, own.in + row * job->limit, channel, &largest);
+    return largest;
+}
+
+KERNEL(pool_points) {
+    store_each(job, largest_of_points);
+}
+
+DEVICE quad sum_of_slots(const sps_job *job, int pillar, int channel) {
+    const pillar_rows own = rows_of(job, pillar);
+    quad sums = quad_at(job->layer.bias, channel);
+    for (int tap = 0; tap < job->taps && tap * job->stencil.stride < own.points; tap++)
+        add_row(&job->layer, tap, own.in + (ptrdiff_t)tap * job->stencil.stride * job->limit, channel, &sums);
+    return sums;
 }
 
 KERNEL(pool_slots) {
-    const sps_value *out = output(&job);
-    FOR_EACH (at, (int64_t)out->sites.count * out->width) {
-        const pillar_rows own = rows_of(&job, at / out->width);
-        const int c = (int)(at % out->width);
-        float sum = job.layer.bias[c];
-        for (ptrdiff_t tap = 0; tap < job.taps && tap * job.stencil.stride < own.points; tap++) {
-            const float *row = own.in + tap * job.stencil.stride * job.limit, *weights = weights_of(&job.layer, tap, c);
-            for (int i = 0; i < job.layer.in; i++)
-                sum = fmaf(row[i] - job.layer.empty_row[i], weights[i], sum);
-        }
-        out->rows[at] = sum;
-    }
+    store_each(job, sum_of_slots);
 }

@@ -9,26 +9,47 @@
 #include "cuda/job.h"
 
 #ifdef __CUDACC__
-#include "cuda/kernels/tensor_cores.h"
-#define KERNEL(name) \
-    extern "C" __global__ void __launch_bounds__(SPS_ALONE_THREADS) sps_cuda_##name(const __grid_constant__ sps_job job)
+#include "cuda/kernels/instructions.h"
+#define ENTRY(name, threads, blocks) \
+    extern "C" __global__ void __launch_bounds__(threads, blocks) sps_cuda_##name(const __grid_constant__ sps_job job)
 #define DEVICE static __forceinline__ __device__
 #define UNROLLED _Pragma("unroll")
+#define ASSUME __builtin_assume
+#define UNROLLED_BY_8 _Pragma("unroll 8")
 #else
 #include "emulated_device.h"
-#define KERNEL(name) void sps_cuda_##name(sps_job job)
+#define ENTRY(name, threads, blocks) void sps_cuda_##name(sps_job job)
 #define DEVICE static inline
 #define UNROLLED
+#define UNROLLED_BY_8
+#define ASSUME (void)
 #endif
+
+/* A kernel that waits for the one before it at once. */
+#define KERNEL(name)                            \
+    DEVICE void run_##name(const sps_job *job); \
+    ENTRY(name, SPS_ALONE_THREADS, 2) {         \
+        await_earlier_kernel();                 \
+        run_##name(&job);                       \
+    }                                           \
+    DEVICE void run_##name(const sps_job *job)
 
 #define ALL_LANES 0xffffffffU
 #define THREAD ((int)threadIdx.x)
+#define LANE (THREAD % SPS_WARP)
 #define THREADS ((int)blockDim.x)
 
 /* The counts are known only on the device, so any number of threads must share any amount of work. */
 #define FOR_EACH(item, count)                                                                              \
     for (int64_t item = (int64_t)blockIdx.x * THREADS + THREAD, item##_end = (count); (item) < item##_end; \
          (item) += (int64_t)gridDim.x * THREADS)
+
+/* The same for work that takes a whole warp, or a whole block. */
+#define FOR_EACH_IN_WARPS(item, count)                                                                          \
+    for (int item = ((int)blockIdx.x * THREADS + THREAD) / SPS_WARP, item##_end = (count); (item) < item##_end; \
+         (item) += (int)gridDim.x * THREADS / SPS_WARP)
+#define FOR_EACH_IN_BLOCKS(item, count) \
+    for (int item = (int)blockIdx.x, item##_end = (count); (item) < item##_end; (item) += (int)gridDim.x)
 
 DEVICE sps_value *output(const sps_job *job) {
     return &job->values[job->out].value;
@@ -38,44 +59,21 @@ DEVICE const sps_value *input(const sps_job *job, int index) {
     return &job->values[job->inputs[index]].value;
 }
 
+DEVICE const sps_octree *tree_of(const sps_job *job) {
+    return &job->run->trees[job->is_grown];
+}
+
 DEVICE sps_cell cell_of(const sps_value *value, int64_t site) {
     return ((const sps_device_value *)value)->cells[site];
 }
 
+DEVICE void clear_sites(const sps_sites *sites) {
+    FOR_EACH (word, (int64_t)sites->height * sites->words)
+        sites->bits[word] = 0;
+}
+
 DEVICE void add_site(const sps_sites *sites, int y, int x) {
     atomicOr((unsigned *)sps_sites_line(sites, y) + x / 32, 1U << x % 32);
-}
-
-/* For all threads of a block. Gives `total` plus the values of the earlier threads, and adds all to `total`. */
-DEVICE int scan_block(int value, int *total) {
-    __shared__ int of_warp[SPS_ALONE_THREADS / SPS_WARP];
-    const int lane = THREAD % SPS_WARP, warp = THREAD / SPS_WARP;
-    int sum = value;
-    for (int distance = 1; distance < SPS_WARP; distance *= 2) {
-        const int earlier = __shfl_up_sync(ALL_LANES, sum, (unsigned)distance);
-        sum += lane >= distance ? earlier : 0;
-    }
-    __syncthreads(); /* the previous scan has been read */
-    if (lane == SPS_WARP - 1)
-        of_warp[warp] = sum;
-    __syncthreads();
-    int before = *total + sum - value;
-    for (int other = 0; other < THREADS / SPS_WARP; other++) {
-        before += other < warp ? of_warp[other] : 0;
-        *total += of_warp[other];
-    }
-    return before;
-}
-
-typedef struct {
-    int first, end;
-} span;
-
-/* This thread's consecutive items, in a kernel of one block. */
-DEVICE span own_span(int count) {
-    const int each = SPS_CEIL_DIV(count, THREADS);
-    const span own = {SPS_MIN(THREAD * each, count), SPS_MIN((THREAD + 1) * each, count)};
-    return own;
 }
 
 #endif

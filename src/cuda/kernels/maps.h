@@ -2,14 +2,19 @@
 #ifndef SPS_CUDA_KERNELS_MAPS_H
 #define SPS_CUDA_KERNELS_MAPS_H
 
-#include "cuda/kernels/kernel.h"
+#include "cuda/kernels/quads.h"
 
 #include "geometry/octree/taps.h"
 #include "ops/octree/corners.h"
 #include "ops/voxels/window.h"
 
+/* The first input, in the precision that the job reads. Only its rows and their places are valid. */
+DEVICE const sps_value *source_value(const sps_job *job) {
+    return &job->values[job->source].value;
+}
+
 DEVICE const float *from_grid(const sps_job *job, int row, int tap) {
-    const sps_value *in = input(job, 0);
+    const sps_value *in = source_value(job);
     const sps_stencil stencil = job->stencil;
     const sps_cell cell = cell_of(output(job), row);
     int y = cell.y / stencil.upsample * stencil.stride - stencil.pad,
@@ -19,8 +24,6 @@ DEVICE const float *from_grid(const sps_job *job, int row, int tap) {
         x += tap % stencil.kernel;
     } else if (job->map == SPS_MAP_LINE) {
         x = tap;
-    } else if (tap != cell.y % stencil.upsample * stencil.upsample + cell.x % stencil.upsample) {
-        return NULL;
     }
     if (y < 0 || y >= in->sites.height || x < 0 || x >= in->sites.width)
         return NULL;
@@ -44,6 +47,17 @@ DEVICE int from_voxels(const sps_job *job, int row, int tap) {
     return column && z >= 0 && z < SPS_MAX_GRID_DEPTH && column->bits >> z & 1 ? sps_voxel_row(column, z) : -1;
 }
 
+/* The row of a cell in the block of the group that has these groups around it. */
+DEVICE int from_block(const sps_octree *tree, sps_nodes nodes, const int32_t *around, int cell) {
+    int side = 0, slot = 0;
+    for (int shift = 4; shift >= 0; shift -= 2) {
+        const int place = (cell >> shift & 3) + 1; /* from the start of the group before */
+        side = 3 * side + place / 2;
+        slot = 2 * slot + place % 2;
+    }
+    return around[side] < 0 ? -1 : sps_row_of_node(tree, nodes, around[side] * SPS_SIBLINGS + slot);
+}
+
 /* The table has, for each slot and tap, the cell of the group's block or -1. */
 DEVICE int from_neighbors(const sps_job *job, const sps_octree *tree, sps_nodes in, sps_nodes out, int row, int tap) {
     const int group = sps_group_read(tree, in, out, row);
@@ -53,13 +67,7 @@ DEVICE int from_neighbors(const sps_job *job, const sps_octree *tree, sps_nodes 
     const int32_t *around = tree->levels[SPS_MAX(in.depth, out.depth)].around + (ptrdiff_t)group * SPS_NEIGHBORS;
     if (out.depth > in.depth)
         return in.occupied || around[cell] < 0 ? around[cell] : tree->levels[in.depth].node_of[around[cell]];
-    int side = 0, slot = 0;
-    for (int shift = 4; shift >= 0; shift -= 2) {
-        const int place = (cell >> shift & 3) + 1; /* from the start of the group before */
-        side = 3 * side + place / 2;
-        slot = 2 * slot + place % 2;
-    }
-    return around[side] < 0 ? -1 : sps_row_of_node(tree, in, around[side] * SPS_SIBLINGS + slot);
+    return from_block(tree, in, around, cell);
 }
 
 DEVICE int from_children(const sps_octree *tree, sps_nodes in, sps_nodes out, int row, int tap) {
@@ -76,58 +84,89 @@ DEVICE int from_volume(const sps_octree *tree, sps_nodes in, int row) {
 
 DEVICE int from_query(const sps_job *job, sps_nodes in, int row, int tap, float *weight) {
     const sps_sampling sampling = *(const sps_sampling *)job->params;
-    const double *query = job->run->queries[row];
+    const double *given = job->run->queries + (ptrdiff_t)row * job->run->query_width;
+    const double query[4] = {given[0], given[1], given[2], job->run->query_width > 3 ? given[3] : 0};
     float place[3];
-    return sps_place_of_query(&job->run->tree, in.depth, sampling, query, place)
-               ? sps_corner_row(&job->run->tree, in, sampling, (int)query[3], place, tap, weight)
+    return sps_place_of_query(tree_of(job), in.depth, sampling, query, place)
+               ? sps_corner_row(tree_of(job), in, sampling, (int)query[3], place, tap, weight)
                : -1;
 }
 
-DEVICE int from_center(const sps_job *job, sps_nodes in, sps_nodes out, int row, int tap, float *weight) {
-    const sps_octree *tree = &job->run->tree;
-    int node = sps_node_of_row(tree, out, row), cell[3] = {0, 0, 0};
-    float place[3];
-    for (int depth = out.depth; depth > 0; node = tree->levels[--depth].node_of[node / SPS_SIBLINGS])
+/* Gives the sample. */
+DEVICE int locate_row(const sps_octree *tree, sps_nodes nodes, int row, int *cell) {
+    int node = sps_node_of_row(tree, nodes, row);
+    cell[0] = cell[1] = cell[2] = 0;
+    for (int depth = nodes.depth; depth > 0; node = tree->levels[--depth].node_of[node / SPS_SIBLINGS])
         for (int axis = 0; axis < 3; axis++)
-            cell[axis] |= (node >> (2 - axis) & 1) << (out.depth - depth);
+            cell[axis] |= (node >> (2 - axis) & 1) << (nodes.depth - depth);
+    return node;
+}
+
+DEVICE int from_center(const sps_job *job, sps_nodes in, sps_nodes out, int row, int tap, float *weight) {
+    int cell[3];
+    float place[3];
+    const int sample = locate_row(tree_of(job), out, row, cell);
     for (int axis = 0; axis < 3; axis++)
         place[axis] = ((float)cell[axis] + 0.5F) / (float)(1 << (out.depth - in.depth));
-    return sps_corner_row(tree, in, *(const sps_sampling *)job->params, node, place, tap, weight);
+    return sps_corner_row(tree_of(job), in, *(const sps_sampling *)job->params, sample, place, tap, weight);
+}
+
+DEVICE int from_given_tree(const sps_job *job, sps_nodes in, sps_nodes out, int row) {
+    int cell[3];
+    const uint64_t sample = (uint64_t)locate_row(tree_of(job), out, row, cell);
+    return sps_octree_find(&job->run->trees[0], in,
+                           sample << SPS_KEY_SAMPLE_BIT | sps_morton(cell[0], cell[1], cell[2]));
 }
 
 DEVICE int taps_of(const sps_job *job, int row) {
-    const sps_octree *tree = &job->run->tree;
+    const sps_octree *tree = tree_of(job);
     const sps_nodes in = input(job, 0)->nodes;
     return job->map == SPS_MAP_SAMPLE ? sps_sample_start(tree, in, row + 1) - sps_sample_start(tree, in, row)
                                       : job->taps;
 }
 
-/* NULL if there is none. Only interpolation sets the weight. */
-DEVICE const float *source_of(const sps_job *job, int row, int tap, float *weight) {
-    const sps_octree *tree = &job->run->tree;
+/* For the maps that layers with weights have. NULL if there is no such row. */
+DEVICE const float *source_of(const sps_job *job, int row, int tap) {
+    int source = row * job->taps + tap;
+    if (job->map == SPS_MAP_VOXELS)
+        source = from_voxels(job, row, tap);
+    else if (job->map == SPS_MAP_NEIGHBORS)
+        source = from_neighbors(job, tree_of(job), input(job, 0)->nodes, output(job)->nodes, row, tap);
+    else if (job->map != SPS_MAP_RUN)
+        return from_grid(job, row, tap);
+    return source < 0 ? NULL : sps_value_row(source_value(job), source);
+}
+
+/* The same for any map. Only interpolation sets the weight. */
+DEVICE const float *weighted_source_of(const sps_job *job, int row, int tap, float *weight) {
+    const sps_octree *tree = tree_of(job);
     const sps_nodes in = input(job, 0)->nodes, out = output(job)->nodes;
     int source = -1;
     switch (job->map) {
-    case SPS_MAP_VOXELS: source = from_voxels(job, row, tap); break;
-    case SPS_MAP_RUN: source = row * job->taps + tap; break;
-    case SPS_MAP_NEIGHBORS: source = from_neighbors(job, tree, in, out, row, tap); break;
     case SPS_MAP_CHILDREN: source = from_children(tree, in, out, row, tap); break;
     case SPS_MAP_SAME_NODE: source = sps_row_of_node(tree, in, sps_node_of_row(tree, out, row)); break;
+    case SPS_MAP_GIVEN_TREE: source = from_given_tree(job, in, out, row); break;
     case SPS_MAP_VOLUME: source = from_volume(tree, in, row); break;
     case SPS_MAP_SAMPLE: source = sps_sample_start(tree, in, row) + tap; break;
     case SPS_MAP_QUERIES: source = from_query(job, in, row, tap, weight); break;
     case SPS_MAP_CENTERS: source = from_center(job, in, out, row, tap, weight); break;
-    default: return from_grid(job, row, tap);
+    default: return source_of(job, row, tap);
     }
     return source < 0 ? NULL : sps_value_row(input(job, 0), source);
 }
 
-/* Bias, the second input, and ReLU. */
-DEVICE float finish_sum(const sps_job *job, int row, int channel, float sum) {
-    if (job->layer.empty_row && job->run->tree.levels[output(job)->nodes.depth].children[row] < 0)
-        return job->layer.empty_row[channel];
-    sum += job->layer.bias[channel] + (job->input_count > 1 ? sps_value_row(input(job, 1), row)[channel] : 0);
-    return job->layer.relu ? fmaxf(sum, 0) : sum;
+/* What follows a layer's sums and bias: the second input, and ReLU. */
+DEVICE quad finish_sums(const sps_job *job, int row, int channel, quad sums) {
+    if (job->layer.empty_row && tree_of(job)->levels[output(job)->nodes.depth].children[row] < 0)
+        return quad_at(job->layer.empty_row, channel);
+    if (job->input_count > 1) {
+        const quad addend = quad_at(sps_value_row(input(job, 1), row), channel);
+        EACH_OF_FOUR (i)
+            sums.floats[i] += addend.floats[i];
+    }
+    EACH_OF_FOUR (i)
+        sums.floats[i] = job->layer.relu ? fmaxf(sums.floats[i], 0) : sums.floats[i];
+    return sums;
 }
 
 #endif

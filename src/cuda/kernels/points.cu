@@ -1,7 +1,7 @@
 /* From points to pillars or voxels. Atomics only find minima, counts and places in scratch memory, so the order in
  * which threads arrive never shows: the cells that appear first are kept, and in each its first points, as on the CPU.
  */
-#include "cuda/kernels/kernel.h"
+#include "cuda/kernels/scan.h"
 
 #include "geometry/voxels.h"
 
@@ -9,9 +9,10 @@ enum { NONE = -1 };
 
 typedef struct {
     const sps_pillar_grid *grid;
+    sps_device_run *run;
     sps_cell_entry *entries;
     int *entry_of;       /* by point */
-    int *lists, *sorted; /* of points, cell by cell */
+    int *lists, *sorted; /* of points, cell by cell. At first, `sorted` has the rows' sizes */
     int *starts;         /* in `sorted`, by row */
     int entry_count;
     bool makes_voxels;
@@ -23,6 +24,7 @@ DEVICE grouping grouping_of(const sps_job *job) {
     sps_cell_entry *entries = (sps_cell_entry *)job->run->point_scratch;
     int *numbers = (int *)(entries + 2 * room);
     const grouping made = {(const sps_pillar_grid *)job->params,
+                           job->run,
                            entries,
                            numbers,
                            numbers + room,
@@ -34,7 +36,7 @@ DEVICE grouping grouping_of(const sps_job *job) {
 }
 
 DEVICE float feature_of(const sps_device_run *run, int64_t point, int feature) {
-    const float value = run->points[point * run->point_stride + feature];
+    const float value = run->points[point * run->point_stride + feature * run->feature_stride];
     return feature == 2 && run->is_raw ? (float)(value + run->lift) : value;
 }
 
@@ -65,10 +67,11 @@ DEVICE sps_cell flat_cell(const sps_pillar_grid *grid, int cell) {
 }
 
 KERNEL(clear_cells) {
-    const grouping all = grouping_of(&job);
+    const grouping all = grouping_of(job);
     const sps_cell_entry empty = {NONE, INT32_MAX, 0, NONE, 0};
     FOR_EACH (entry, all.entry_count)
         all.entries[entry] = empty;
+    clear_sites(&output(job)->sites);
 }
 
 DEVICE int enter_cell(const grouping *all, sps_device_run *run, int cell) {
@@ -83,50 +86,53 @@ DEVICE int enter_cell(const grouping *all, sps_device_run *run, int cell) {
 }
 
 KERNEL(enter_points) {
-    const grouping all = grouping_of(&job);
-    FOR_EACH (point, job.run->point_count) {
-        const bool counts = !job.run->is_raw || passes_screen(job.run, point, all.grid->features);
-        const int cell = counts ? find_cell(all.grid, job.run, point) : NONE;
-        all.entry_of[point] = cell == NONE ? NONE : enter_cell(&all, job.run, cell);
+    const grouping all = grouping_of(job);
+    FOR_EACH (point, job->run->point_count) {
+        const bool counts = job->run->is_raw ? passes_screen(job->run, point, all.grid->features)
+                                             : !isnan(feature_of(job->run, point, 0));
+        const int cell = counts ? find_cell(all.grid, job->run, point) : NONE;
+        all.entry_of[point] = cell == NONE ? NONE : enter_cell(&all, job->run, cell);
         if (cell != NONE)
             atomicMin(&all.entries[all.entry_of[point]].first_point, (int)point);
     }
 }
 
-DEVICE bool opens_cell(const grouping *all, int point) {
+DEVICE int opens_cell(const void *context, int point) {
+    const grouping *all = (const grouping *)context;
     return all->entry_of[point] != NONE && all->entries[all->entry_of[point]].first_point == point;
 }
 
+DEVICE void note_surplus(const void *context, int point, int opened) {
+    const grouping *all = (const grouping *)context;
+    if (opened == all->grid->max_pillars && opens_cell(all, point))
+        all->run->first_surplus = point;
+}
+
 KERNEL(find_surplus) {
-    const grouping all = grouping_of(&job);
-    if (job.run->cells <= all.grid->max_pillars || all.grid->overflow == SPS_KEEP_LOWEST_CELLS)
-        return;
-    const span own = own_span(job.run->point_count);
-    int count = 0, total = 0;
-    for (int point = own.first; point < own.end; point++)
-        count += opens_cell(&all, point);
-    for (int point = own.first, opened = scan_block(count, &total); point < own.end; point++)
-        if (opens_cell(&all, point) && opened++ == all.grid->max_pillars)
-            job.run->first_surplus = point;
+    const grouping all = grouping_of(job);
+    int total = 0;
+    if (job->run->cells > all.grid->max_pillars && all.grid->overflow != SPS_KEEP_LOWEST_CELLS)
+        FOR_EACH_IN_BLOCKS (part, PARTS)
+            scan_part(part, job->run->point_count, opens_cell, note_surplus, &all, &total);
 }
 
 KERNEL(count_points) {
-    const grouping all = grouping_of(&job);
-    FOR_EACH (point, job.run->point_count) {
+    const grouping all = grouping_of(job);
+    FOR_EACH (point, job->run->point_count) {
         if (all.entry_of[point] == NONE)
             continue;
         sps_cell_entry *entry = &all.entries[all.entry_of[point]];
         const sps_cell cell = flat_cell(all.grid, entry->cell);
-        if ((all.grid->overflow == SPS_END_SCAN ? point : entry->first_point) >= job.run->first_surplus)
+        if ((all.grid->overflow == SPS_END_SCAN ? point : entry->first_point) >= job->run->first_surplus)
             all.entry_of[point] = NONE;
         else if (atomicAdd(&entry->points, 1) == 0)
-            add_site(&output(&job)->sites, cell.y, cell.x);
+            add_site(&output(job)->sites, cell.y, cell.x);
     }
 }
 
 KERNEL(mark_voxels) {
-    const grouping all = grouping_of(&job);
-    const sps_value *out = output(&job);
+    const grouping all = grouping_of(job);
+    const sps_value *out = output(job);
     FOR_EACH (index, all.entry_count) {
         const sps_cell_entry entry = all.entries[index];
         if (entry.points == 0)
@@ -138,10 +144,10 @@ KERNEL(mark_voxels) {
     }
 }
 
-/* Gives each cell that is kept its row and room for its list, and puts its size where its start will be. */
+/* Gives each cell that is kept its row and room for its list. */
 KERNEL(place_cells) {
-    const grouping all = grouping_of(&job);
-    const sps_value *out = output(&job);
+    const grouping all = grouping_of(job);
+    const sps_value *out = output(job);
     FOR_EACH (index, all.entry_count) {
         sps_cell_entry *entry = &all.entries[index];
         const sps_cell cell = flat_cell(all.grid, entry->cell);
@@ -151,24 +157,9 @@ KERNEL(place_cells) {
         entry->row = all.makes_voxels
                          ? sps_voxel_row((const sps_column *)out->items + site, entry->cell % SPS_MAX_GRID_DEPTH)
                          : site;
-        entry->list = atomicAdd(&job.run->listed, entry->points) + entry->points; /* it fills backwards */
-        all.starts[entry->row] = SPS_MIN(entry->points, all.grid->max_points);
+        entry->list = atomicAdd(&job->run->listed, entry->points) + entry->points; /* it fills backwards */
+        all.sorted[entry->row] = SPS_MIN(entry->points, all.grid->max_points);
     }
-}
-
-KERNEL(start_cells) {
-    const grouping all = grouping_of(&job);
-    const int rows = sps_row_total(output(&job));
-    const span own = own_span(rows);
-    int count = 0, total = 0;
-    for (int row = own.first; row < own.end; row++)
-        count += all.starts[row];
-    for (int row = own.first, next = scan_block(count, &total); row < own.end; row++) {
-        next += all.starts[row];
-        all.starts[row] = next - all.starts[row];
-    }
-    if (THREAD == 0)
-        job.run->kept_points = all.starts[rows] = total;
 }
 
 DEVICE sps_cell_entry *kept_entry(const grouping *all, int64_t point) {
@@ -176,51 +167,75 @@ DEVICE sps_cell_entry *kept_entry(const grouping *all, int64_t point) {
     return entry != NONE && all->entries[entry].row != NONE ? &all->entries[entry] : NULL;
 }
 
+DEVICE int size_of_row(const void *all, int row) {
+    return ((const grouping *)all)->sorted[row];
+}
+
+DEVICE void start_row(const void *all, int row, int before) {
+    ((const grouping *)all)->starts[row] = before;
+}
+
 KERNEL(list_points) {
-    const grouping all = grouping_of(&job);
-    FOR_EACH (point, job.run->point_count) {
+    const grouping all = grouping_of(job);
+    const int rows = sps_row_total(output(job));
+    int total = 0;
+    FOR_EACH_IN_BLOCKS (part, PARTS)
+        if (scan_part(part, rows, size_of_row, start_row, &all, &total))
+            job->run->kept_points = all.starts[rows] = total;
+    FOR_EACH (point, job->run->point_count) {
         sps_cell_entry *entry = kept_entry(&all, point);
         if (entry)
             all.lists[atomicAdd(&entry->list, -1) - 1] = (int)point;
     }
 }
 
+DEVICE int count_earlier(const int *list, int count, int point, int enough) {
+    enum { RUN = 16 }; /* loads that wait for no comparison */
+    int earlier = 0;
+    for (int first = 0; first < count && earlier < enough; first += RUN) {
+        UNROLLED
+        for (int i = 0; i < RUN; i++)
+            earlier += first + i < count && list[first + i] < point;
+    }
+    return earlier;
+}
+
 /* A point's place in its cell is the number of earlier ones there. */
 KERNEL(order_points) {
-    const grouping all = grouping_of(&job);
-    FOR_EACH (point, job.run->point_count) {
+    const grouping all = grouping_of(job);
+    FOR_EACH (point, job->run->point_count) {
         const sps_cell_entry *entry = kept_entry(&all, point);
-        int earlier = 0;
-        for (int i = 0; entry && i < entry->points && earlier < all.grid->max_points; i++)
-            earlier += all.lists[entry->list + i] < point;
-        if (!entry || earlier == all.grid->max_points)
+        const int most = all.grid->max_points;
+        const int earlier = entry ? count_earlier(all.lists + entry->list, entry->points, (int)point, most) : most;
+        if (earlier >= most)
             continue;
         const int place = all.starts[entry->row] + earlier;
         all.sorted[place] = (int)point;
         for (int f = 0; f < all.grid->features && !all.makes_voxels; f++)
-            sps_value_row(output(&job), place)[f] = feature_of(job.run, point, f);
+            sps_value_row(output(job), place)[f] = feature_of(job->run, point, f);
     }
 }
 
 KERNEL(average_voxels) {
-    const grouping all = grouping_of(&job);
-    const sps_value *out = output(&job);
+    const grouping all = grouping_of(job);
+    const sps_value *out = output(job);
     FOR_EACH (at, (int64_t)out->item_count * out->width) {
         const int *starts = all.starts + at / out->width, f = (int)(at % out->width);
         float sum = 0;
         for (int i = starts[0]; i < starts[1] && f < all.grid->features; i++)
-            sum += feature_of(job.run, all.sorted[i], f);
+            sum += feature_of(job->run, all.sorted[i], f);
         out->rows[at] = sum / (float)(starts[1] - starts[0]);
     }
 }
 
 /* `limit` is the input's depth. */
 KERNEL(flatten_voxels) {
-    const sps_value *in = input(&job, 0), *out = output(&job);
+    const sps_value *in = input(job, 0), *out = output(job);
     FOR_EACH (at, (int64_t)out->sites.count * out->width) {
         const sps_column *column = (const sps_column *)in->layout->items + at / out->width;
-        const int c = (int)(at % out->width), z = c % job.limit;
-        out->rows[at] =
-            c < job.channels && column->bits >> z & 1 ? sps_value_row(in, sps_voxel_row(column, z))[c / job.limit] : 0;
+        const int c = (int)(at % out->width), z = c % job->limit;
+        out->rows[at] = c < job->channels && column->bits >> z & 1
+                            ? sps_value_row(in, sps_voxel_row(column, z))[c / job->limit]
+                            : 0;
     }
 }

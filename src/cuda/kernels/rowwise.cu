@@ -1,5 +1,5 @@
 /* Operators that make each row from the same row of their inputs. */
-#include "cuda/kernels/kernel.h"
+#include "cuda/kernels/quads.h"
 
 #include "ops/grids/functions.h"
 
@@ -11,46 +11,63 @@ DEVICE const float *row_of(const sps_job *job, int index, int64_t row) {
     return sps_grid_row(input(job, index), cell.y, cell.x);
 }
 
-#define ROWWISE(name, compute)                                                                    \
-    KERNEL(name) {                                                                                \
-        const sps_value *out = output(&job);                                                      \
-        FOR_EACH (at, (int64_t)sps_row_total(out) * out->width) {                                 \
-            const int channel = (int)(at % out->width);                                           \
-            out->rows[at] = channel < job.channels ? compute(&job, at / out->width, channel) : 0; \
-        }                                                                                         \
-    }
-
 /* The sum or the largest of the inputs and the filler. */
-DEVICE float combined(const sps_job *job, int64_t row, int channel) {
-    float result = job->filler;
-    for (int i = 0; i < job->input_count; i++) {
-        const float value = row_of(job, i, row)[channel];
-        result = job->mode == SPS_TAKE_SUM ? result + value : fmaxf(result, value);
+DEVICE quad combined(const sps_job *job, int row, int channel) {
+    quad result = {{job->filler, job->filler, job->filler, job->filler}};
+    for (int index = 0; index < job->input_count; index++) {
+        const quad in = quad_at(row_of(job, index, row), channel);
+        EACH_OF_FOUR (i)
+            result.floats[i] =
+                job->mode == SPS_TAKE_SUM ? result.floats[i] + in.floats[i] : fmaxf(result.floats[i], in.floats[i]);
     }
     return result;
 }
 
-DEVICE float scaled(const sps_job *job, int64_t row, int channel) {
-    return row_of(job, 0, row)[channel] * job->layer.scale[channel] + job->layer.bias[channel];
+DEVICE quad scaled(const sps_job *job, int row, int channel) {
+    quad result = quad_at(row_of(job, 0, row), channel);
+    EACH_OF_FOUR (i)
+        result.floats[i] = result.floats[i] * job->layer.scale[channel + i] + job->layer.bias[channel + i];
+    return result;
 }
 
-/* Joins, shuffles and splits. */
-DEVICE float picked(const sps_job *job, int64_t row, int channel) {
-    const int *source = ((const int(*)[2])job->table)[channel];
-    return row_of(job, source[0], row)[source[1]];
+/* Joins, shuffles and splits. The table has an input and its channel for each channel. */
+DEVICE quad picked(const sps_job *job, int row, int channel) {
+    const int(*sources)[2] = (const int(*)[2])job->table + channel;
+    const float *values = NULL;
+    quad result;
+    EACH_OF_FOUR (i) {
+        if (i == 0 || sources[i][0] != sources[i - 1][0])
+            values = row_of(job, sources[i][0], row);
+        result.floats[i] = values[sources[i][1]];
+    }
+    return result;
 }
 
-DEVICE float applied(const sps_job *job, int64_t row, int channel) {
-    const float *values = row_of(job, 0, row);
-    if (job->mode != SPS_SOFTMAX)
-        return sps_apply(job->mode, values[channel], row_of(job, job->input_count - 1, row)[channel]);
-    float sum = 0;
-    for (int other = 0; other < job->channels; other++)
-        sum += expf(values[other] - values[channel]);
-    return 1 / sum;
+DEVICE quad applied(const sps_job *job, int row, int channel) {
+    const float *values = row_of(job, 0, row), *others = row_of(job, job->input_count - 1, row);
+    quad result;
+    EACH_OF_FOUR (i) {
+        float sum = 0;
+        for (int other = 0; other < job->channels && job->mode == SPS_SOFTMAX; other++)
+            sum += expf(values[other] - values[channel + i]);
+        result.floats[i] =
+            job->mode == SPS_SOFTMAX ? 1 / sum : sps_apply(job->mode, values[channel + i], others[channel + i]);
+    }
+    return result;
 }
 
-ROWWISE(combine, combined)
-ROWWISE(scale, scaled)
-ROWWISE(pick, picked)
-ROWWISE(apply, applied)
+KERNEL(combine) {
+    store_each(job, combined);
+}
+
+KERNEL(scale) {
+    store_each(job, scaled);
+}
+
+KERNEL(pick) {
+    store_each(job, picked);
+}
+
+KERNEL(apply) {
+    store_each(job, applied);
+}

@@ -8,7 +8,7 @@
 enum { SPS_BLOCK_CELLS = 64 };
 
 /* Where the neighbour 9dx + 3dy + dz + 13 of a group's sibling is in the block. */
-static inline int sps_block_cell(int slot, int neighbor) {
+SPS_SHARED int sps_block_cell(int slot, int neighbor) {
     return 16 * ((slot >> 2) + neighbor / 9) + 4 * ((slot >> 1 & 1) + neighbor / 3 % 3) + (slot & 1) + neighbor % 3;
 }
 

@@ -37,5 +37,5 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     sps_gather_run(&(sps_gather){sps_list_same_node, sps_reduce_largest, step, inputs, out, context});
 }
 
-const sps_operator sps_op_octree_split = {"octree_split", "grow", "", 2, 2, sizeof(bool), validate};
+const sps_operator sps_op_octree_split = {"octree_split", "grow", "", 2, 2, sizeof(bool), validate, SPS_ACCEPTS_ROWS};
 const sps_implementation sps_cpu_octree_split = {&sps_op_octree_split, NULL, run, accept};

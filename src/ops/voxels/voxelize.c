@@ -27,8 +27,10 @@ static void run(const sps_step *step, const sps_value *const *inputs, sps_value 
     (void)inputs;
     sps_voxel_builder builder = sps_voxels_begin(step->node->params, context->shared_scratch);
     sps_point_batch *batch = context->worker_scratch[0];
-    while (context->read_points(context->reader, batch))
+    for (int64_t first = 0; first < context->point_count; first += SPS_POINT_BATCH) {
+        context->read_points(context->reader, first, batch);
         sps_voxels_add(&builder, batch);
+    }
     sps_voxels_finish(&builder, &out->sites, out->items, out->rows, out->width);
     context->pillars = out->item_count = builder.count;
     context->out_of_range = builder.out_of_range;

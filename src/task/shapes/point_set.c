@@ -92,7 +92,7 @@ static sps_status read_intensity(sps_point_set *set, const sps_cloud *cloud, sps
                                  float *column, sps_error *err) {
     const sps_field *field = NULL;
     sps_intensity_range *range = &set->use.intensity;
-    SPS_TRY(sps_settle_intensity(cloud, convention, range, err));
+    SPS_TRY(sps_settle_intensity(cloud, convention, 1, range, err));
     SPS_TRY(sps_cloud_require(cloud, range->field ? range->field : "intensity", &field, err));
     for (int first = 0; first < set->count; first += BATCH) {
         const int count = SPS_MIN(set->count - first, BATCH);

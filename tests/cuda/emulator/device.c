@@ -7,7 +7,14 @@
 
 #include "emulated_device.h"
 
-enum { MOST_THREADS = 1024, STACK_BYTES = 1 << 16, WORDS = 6 };
+enum { MOST_THREADS = 1024, STACK_BYTES = 1 << 16, WORDS = 6, COPY_BYTES = 16, MOST_COPIES = 64 };
+
+/* A copy arrives as late as it may. */
+typedef struct {
+    void *to;
+    const void *from;
+    unsigned set;
+} copy;
 
 typedef struct {
     void *place[5]; /* for __builtin_setjmp, which unlike swapcontext makes no system call */
@@ -15,6 +22,8 @@ typedef struct {
     unsigned thread;
     const unsigned *awaited; /* a round, which must move on from `seen` */
     unsigned seen;
+    copy copies[MOST_COPIES];
+    unsigned started_copies, arrived_copies, closed_sets;
 } fiber;
 
 typedef struct {
@@ -29,6 +38,15 @@ static meeting barrier, warps[MOST_THREADS / SPS_WARP];
 static void (*launched)(sps_job);
 static const sps_job *argument;
 static unsigned started, launches;
+static bool has_awaited;
+static void *dynamic_memory;
+
+static void insist(bool condition, const char *otherwise) {
+    if (!condition) {
+        fprintf(stderr, "emulated CUDA: %s\n", otherwise);
+        abort();
+    }
+}
 
 __attribute__((noinline, no_sanitize("address"))) static void jump_to(fiber *next) {
     __builtin_longjmp(next->place, 1);
@@ -76,10 +94,7 @@ static void run_block(void) {
     for (started = 0; started < blockDim.x;)
         resume(&fibers[used++]);
     for (bool has_moved = true, is_done = false; !is_done;) {
-        if (!has_moved) {
-            fputs("emulated CUDA: some threads wait for others that never come\n", stderr);
-            abort();
-        }
+        insist(has_moved, "some threads wait for others that never come");
         has_moved = false;
         is_done = true;
         for (fiber *next = fibers; next < fibers + used; next++) {
@@ -90,7 +105,10 @@ static void run_block(void) {
     }
 }
 
-void emulate_kernel(void (*kernel)(sps_job), const sps_job *job, unsigned blocks, unsigned threads) {
+void emulate_kernel(void (*kernel)(sps_job), const sps_job *job, unsigned blocks, unsigned threads,
+                    size_t shared_bytes) {
+    insist(posix_memalign(&dynamic_memory, 128, shared_bytes) == 0, "out of memory");
+    has_awaited = false;
     launched = kernel;
     argument = job;
     gridDim.x = blocks;
@@ -98,7 +116,41 @@ void emulate_kernel(void (*kernel)(sps_job), const sps_job *job, unsigned blocks
     launches++;
     for (unsigned i = 0; i < blocks; i++) {
         blockIdx.x = shuffled(i, blocks);
+        memset(dynamic_memory, 0xff, shared_bytes);
         run_block();
+    }
+    free(dynamic_memory);
+    insist(has_awaited, "a kernel does not wait for the one before it");
+}
+
+void await_earlier_kernel(void) {
+    has_awaited = true;
+}
+
+void *block_memory(void) {
+    return dynamic_memory;
+}
+
+void start_copy(void *to, const void *from, bool is_wanted, bool is_read_again) {
+    static const char ZEROS[COPY_BYTES];
+    (void)is_read_again;
+    insist(((uintptr_t)to | (uintptr_t)from) % COPY_BYTES == 0, "a copy is not aligned");
+    insist(running->started_copies - running->arrived_copies < MOST_COPIES, "too many copies are under way");
+    memset(to, 0xff, COPY_BYTES);
+    running->copies[running->started_copies++ % MOST_COPIES] =
+        (copy){to, is_wanted ? from : ZEROS, running->closed_sets};
+}
+
+void close_copies(void) {
+    running->closed_sets++;
+}
+
+void await_copies(unsigned pending) {
+    for (; running->arrived_copies != running->started_copies; running->arrived_copies++) {
+        const copy next = running->copies[running->arrived_copies % MOST_COPIES];
+        if (running->closed_sets - next.set <= pending)
+            break;
+        memcpy(next.to, next.from, COPY_BYTES);
     }
 }
 
@@ -114,10 +166,10 @@ static void meet(meeting *place, unsigned members) {
 }
 
 /* Gives what all lanes of the warp have offered. */
-static uint32_t (*exchange(const uint32_t *words, size_t count))[WORDS] {
+static uint32_t (*exchange(const void *words, size_t count))[WORDS] {
     meeting *warp = &warps[threadIdx.x / SPS_WARP];
     uint32_t(*offers)[WORDS] = warp->offers[warp->round % 2];
-    memcpy(offers[threadIdx.x % SPS_WARP], words, count * sizeof *words);
+    memcpy(offers[threadIdx.x % SPS_WARP], words, count * sizeof(uint32_t));
     meet(warp, SPS_WARP);
     return offers;
 }
@@ -138,12 +190,26 @@ unsigned __ballot_sync(unsigned lanes, int vote) {
     return bits & lanes;
 }
 
+int __reduce_add_sync(unsigned lanes, int value) {
+    uint32_t(*values)[WORDS] = exchange(&(uint32_t){(uint32_t)value}, 1), sum = 0;
+    for (int lane = 0; lane < SPS_WARP; lane++)
+        sum += lanes >> lane & 1 ? values[lane][0] : 0;
+    return (int)sum;
+}
+
 int __shfl_up_sync(unsigned lanes, int value, unsigned distance) {
     (void)lanes;
     const unsigned lane = threadIdx.x % SPS_WARP;
     return (int)exchange(&(uint32_t){(uint32_t)value}, 1)[lane < distance ? lane : lane - distance][0];
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
+
+void load_in_warp(const void *line, uint32_t *words) {
+    uint32_t(*lines)[WORDS] = exchange(line, 4);
+    const unsigned lane = threadIdx.x % SPS_WARP;
+    for (unsigned i = 0; i < 4; i++)
+        words[i] = lines[8 * i + lane / 4][lane % 4];
+}
 
 typedef union {
     float value;

@@ -7,16 +7,25 @@
 
 extern dim3 threadIdx, blockIdx, blockDim, gridDim;
 
-void emulate_kernel(void (*kernel)(sps_job), const sps_job *job, unsigned blocks, unsigned threads);
+void emulate_kernel(void (*kernel)(sps_job), const sps_job *job, unsigned blocks, unsigned threads,
+                    size_t shared_bytes);
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's */
 #define __shared__ static
 #define __syncthreads() (void)__syncthreads_or(0)
+#define __syncwarp() (void)__ballot_sync(0, 0)
 int __syncthreads_or(int vote);
+int __reduce_add_sync(unsigned lanes, int value);
 unsigned __ballot_sync(unsigned lanes, int vote);
 int __shfl_up_sync(unsigned lanes, int value, unsigned distance);
 /* NOLINTEND(bugprone-reserved-identifier) */
 
+void await_earlier_kernel(void);
+void *block_memory(void);
+void start_copy(void *to, const void *from, bool is_wanted, bool is_read_again);
+void close_copies(void);
+void await_copies(unsigned pending);
+void load_in_warp(const void *line, uint32_t *words);
 uint32_t pack_bf16(float low, float high);
 void multiply_in_warp(const uint32_t *a, const uint32_t *b, float *sums);
 

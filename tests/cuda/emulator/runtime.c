@@ -6,11 +6,11 @@
 #include "cuda_runtime_api.h"
 #include "emulated_device.h"
 
-enum { MOST_BLOCKS = 1 << 14, MOST_SPOILED = 1 << 22 };
+enum { MOST_BLOCKS = 1 << 14, MOST_SPOILED = 1 << 22, MOST_SHARED_BYTES = 99 << 10 };
 
 typedef struct emulated_task {
     void (*kernel)(sps_job); /* else it is a copy */
-    unsigned blocks, threads;
+    unsigned blocks, threads, shared_bytes;
     sps_job job;
     void *to;
     const void *from;
@@ -20,6 +20,8 @@ typedef struct emulated_task {
 struct emulated_work {
     task *tasks;
     size_t count, capacity;
+    size_t chained;            /* kernels that wait for the one before them */
+    task *last, *last_but_one; /* as they were handed out */
 };
 
 struct emulated_counts emulated = {.allocations_left = -1};
@@ -67,6 +69,22 @@ cudaError_t cudaSetDevice(int device) {
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device) {
     *value = attribute == cudaDevAttrMultiProcessorCount ? 1 : 8;
     return require(device == 0);
+}
+
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *kernel) {
+    attributes->ptxVersion = 90;
+    return require(kernel != NULL);
+}
+
+/* The limit is that of compute capability 8.6, the lowest. */
+cudaError_t cudaFuncSetAttribute(const void *kernel, enum cudaFuncAttribute attribute, int value) {
+    return require(kernel && attribute == cudaFuncAttributeMaxDynamicSharedMemorySize && value <= MOST_SHARED_BYTES);
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *count, const void *kernel, int threads,
+                                                          size_t shared_bytes) {
+    *count = 3;
+    return require(kernel && threads > 0 && shared_bytes <= MOST_SHARED_BYTES);
 }
 
 cudaError_t cudaMallocHost(void **block, size_t bytes) {
@@ -119,9 +137,10 @@ static cudaError_t append(struct emulated_work *work, const task *tasks, size_t 
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind, cudaStream_t stream) {
-    const bool is_upload = kind == cudaMemcpyHostToDevice;
-    ++*(is_upload ? &emulated.uploads : &emulated.downloads);
-    if (!is_on_device(is_upload ? to : from, bytes) || is_on_device(is_upload ? from : to, 1))
+    emulated.uploads += kind == cudaMemcpyHostToDevice;
+    emulated.downloads += kind == cudaMemcpyDeviceToHost;
+    if (bytes > 0 && (is_on_device(to, bytes) != (kind != cudaMemcpyDeviceToHost) ||
+                      is_on_device(from, bytes) != (kind != cudaMemcpyHostToDevice)))
         return cudaErrorInvalidValue;
     return append(stream, &(task){.to = to, .from = from, .bytes = bytes}, 1);
 }
@@ -136,7 +155,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     for (size_t i = 0; i < stream->count; i++) {
         const task *next = &stream->tasks[i];
         if (next->kernel)
-            emulate_kernel(next->kernel, &next->job, next->blocks, next->threads);
+            emulate_kernel(next->kernel, &next->job, next->blocks, next->threads, next->shared_bytes);
         else
             memcpy(next->to, next->from, next->bytes);
     }
@@ -167,20 +186,27 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t ready) {
     return cudaGraphDestroy(ready);
 }
 
-/* Only a chain is emulated: a kernel that did not wait for the one before would race with it on a device. */
 cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count,
                                    const struct cudaKernelNodeParams *params) {
-    const task launch = {(void (*)(sps_job))params->func, params->gridDim.x, params->blockDim.x,
+    const task launch = {(void (*)(sps_job))params->func, params->gridDim.x, params->blockDim.x, params->sharedMemBytes,
                          *(const sps_job *)params->kernelParams[0]};
-    if (graph->count > 0 && (count != 1 || *after != &graph->tasks[graph->count - 1]))
-        return cudaErrorInvalidValue;
-    const cudaError_t result = append(graph, &launch, 1);
-    *node = result == cudaSuccess ? &graph->tasks[graph->count - 1] : NULL;
+    const cudaError_t result = after || count ? cudaErrorInvalidValue : append(graph, &launch, 1);
+    graph->last_but_one = graph->last;
+    *node = graph->last = result == cudaSuccess ? &graph->tasks[graph->count - 1] : NULL;
     return result;
 }
 
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to,
+                                     const cudaGraphEdgeData *data, size_t count) {
+    graph->chained++;
+    return require(count == 1 && *from == graph->last_but_one && *to == graph->last &&
+                   (!data || data->from_port == data->type));
+}
+
+/* Only a chain is emulated: a kernel that did not wait for the one before would race with it on a device. */
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *ready, cudaGraph_t graph, unsigned long long flags) {
-    const cudaError_t result = cudaGraphCreate(ready, (unsigned)flags);
+    const cudaError_t result =
+        graph->chained + 1 < graph->count ? cudaErrorInvalidValue : cudaGraphCreate(ready, (unsigned)flags);
     emulated.graphs++;
     return result == cudaSuccess ? append(*ready, graph->tasks, graph->count) : result;
 }
