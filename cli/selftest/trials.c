@@ -103,8 +103,24 @@ static const trial_node OCTREES[] = {
     {"outputs", "octree_outputs", "global parents linear nearest queried dense unpooled"},
     {0}};
 
-const trial TRIALS[] = {{"pillars and anchors", ON_SCANS, PILLARS},
-                        {"voxels and centres", ON_SCANS, VOXELS},
-                        {"layers on grids", ON_IMAGES, IMAGES},
-                        {"layers on octrees", ON_OCTREES, OCTREES},
-                        {0}};
+/* Its logits come from no layer in bf16, so that every precision grows the same tree. */
+static const trial_node DECODER[] = {
+    {"input", "octree_features", "",
+     "'features': 'LF', 'convention': 'ocnn-pytorch', 'depth': 4, 'occupied': false, 'channels': 4"},
+    {"fine", "octree_max_pool"},
+    {"coarse", "octree_max_pool"},
+    {"begun", "octree_align"},
+    {"mixed", "octree_depthwise", NULL, "'kernel': [3, 3, 3]", LINEAR("27x1x4", "4")},
+    {"logits", "pick_channels", NULL, "'channels': [[0, 0], [0, 1]]"},
+    {"wide", "octree_conv", "begun", "'channels': 33, 'kernel': [3, 3, 3]", LINEAR("27x4x33", "33")},
+    {"split", "octree_split", "wide logits", "'grow': true"},
+    {"up", "octree_deconv", NULL, "'channels': 4, 'kernel': [2, 2, 2], 'stride': 2", LINEAR("8x4x33", "4")},
+    {"skip", "octree_align", "fine up"},
+    {"both", "add", "up skip"},
+    {"last", "octree_conv", NULL, "'channels': 70, 'kernel': [3, 3, 3]", LINEAR("27x4x70", "70")},
+    {"outputs", "octree_outputs", "last wide"},
+    {0}};
+
+const trial TRIALS[] = {{"pillars and anchors", ON_SCANS, PILLARS}, {"voxels and centres", ON_SCANS, VOXELS},
+                        {"layers on grids", ON_IMAGES, IMAGES},     {"layers on octrees", ON_OCTREES, OCTREES},
+                        {"a growing octree", ON_OCTREES, DECODER},  {0}};

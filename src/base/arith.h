@@ -11,6 +11,13 @@
 #define SPS_SHARED static inline
 #endif
 
+/* For plain loops, which give the same bits on vectors of any width. */
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
+#define SPS_WIDE_VECTORS __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define SPS_WIDE_VECTORS
+#endif
+
 #define SPS_COUNT(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 #define SPS_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SPS_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -14,12 +14,12 @@ sps_status sps_lower_points(sps_lowering *at, int makes_voxels) {
     const sps_pillar_grid *grid = at->node->params;
     need(&at->program->point_scratch, 1, SPS_GROUPING_BYTES);
     need(&at->program->scratch, makes_voxels ? grid->max_pillars + 1 : 0, sizeof(int));
-    SPS_TRY(sps_upload_params(at));
+    at->job.description.grid = *grid;
     SPS_TRY(SPS_LAUNCH(at, clear_cells, SPS_SPREAD));
     SPS_TRY(SPS_LAUNCH(at, enter_points, SPS_SPREAD));
     SPS_TRY(SPS_LAUNCH(at, find_surplus, SPS_SPREAD));
     SPS_TRY(SPS_LAUNCH(at, count_points, SPS_SPREAD));
-    SPS_TRY(sps_lower_numbering(at, grid->max_pillars));
+    SPS_TRY(sps_lower_numbering(*at, grid->max_pillars));
     if (makes_voxels) {
         SPS_TRY(SPS_LAUNCH(at, fill_columns, SPS_SPREAD));
         SPS_TRY(SPS_LAUNCH(at, mark_voxels, SPS_SPREAD));
@@ -38,8 +38,9 @@ sps_status sps_lower_encoder(sps_lowering *at, int mode) {
     job->limit = slots->step ? 2 * params->layers[0].out : 0;
     for (int i = 0; i < params->layer_count; i++)
         job->limit = SPS_MAX(job->limit, params->layers[i].in);
+    job->limit = SPS_ROUND_UP(job->limit, 4);
     need(&at->program->point_scratch, job->limit, 4 * sizeof(float)); /* two halves, and no more pillars than points */
-    SPS_TRY(sps_upload(at, &params->description, sizeof params->description, &job->params));
+    job->description = params->description;
     job->layer.in = params->layers[0].in;
     SPS_TRY(SPS_LAUNCH(at, describe_pillars, SPS_SPREAD));
     for (job->mode = mode; job->mode < params->layer_count; job->mode++) {
@@ -58,7 +59,7 @@ sps_status sps_lower_stride(sps_lowering *at, int mode) {
     (void)mode;
     at->job.limit = at->node->type.depth;
     SPS_TRY(sps_upload_params(at));
-    SPS_TRY(sps_lower_sites(at));
+    SPS_TRY(sps_lower_sites(*at));
     SPS_TRY(SPS_LAUNCH(at, fill_columns, SPS_SPREAD));
     return SPS_LAUNCH(at, number_columns, SPS_SPREAD);
 }

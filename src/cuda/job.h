@@ -3,11 +3,12 @@
 #define SPS_CUDA_JOB_H
 
 #include "geometry/octree/tree.h"
+#include "ops/description.h"
 #include "ops/node.h"
 #include "ops/value.h"
 
 #ifndef SPS_TUNE_STAGES
-#define SPS_TUNE_STAGES 4
+#define SPS_TUNE_STAGES 3
 #endif
 #ifndef SPS_TUNE_CA
 #define SPS_TUNE_CA true
@@ -17,8 +18,9 @@ enum {
     SPS_SPREAD_THREADS = 256, /* in a block of a kernel that takes the whole device */
     SPS_ALONE_THREADS = 512,  /* in a kernel of one block */
     SPS_TILE_THREADS = 128,
-    SPS_TILE = 64,         /* rows of a product that one block computes at a time, and its columns or twice them */
-    SPS_CHUNK_BYTES = 128, /* of each row, at a time */
+    SPS_MOST_TILE_ROWS = 128,
+    SPS_MOST_TILE_COLUMNS = 128,
+    SPS_CHUNK_BYTES = 128,        /* of each row, at a time */
     SPS_STAGES = SPS_TUNE_STAGES, /* chunks in shared memory */
     SPS_TAPS_AT_ONCE = 32,
     SPS_SORTED_ROWS = 512, /* that a block looks through for those of one tap */
@@ -27,20 +29,30 @@ enum {
 
 typedef struct {
     sps_value value;
-    sps_cell *cells; /* of its sites, in order */
+    sps_cell *cells;  /* of its sites, in order */
+    int *line_counts; /* of its sites */
 } sps_device_value;
 
-/* The shared memory of a product's block: stages, a list of rows, and each row's sources. */
-static inline int sps_tile_bytes(int columns, int taps) {
-    return SPS_STAGES * (SPS_TILE + columns) * SPS_CHUNK_BYTES + SPS_SORTED_ROWS * (int)sizeof(int) +
-           SPS_MIN(taps, SPS_TAPS_AT_ONCE) * SPS_TILE * (int)sizeof(void *);
+/* On tensor cores, floats count as TF32. */
+typedef enum { SPS_FLOATS, SPS_TENSOR_FLOATS, SPS_TENSOR_BF16 } sps_arithmetic;
+
+/* What a block of a product computes at a time. */
+typedef struct {
+    sps_arithmetic arithmetic;
+    int rows, columns;
+} sps_tile_kind;
+
+/* Its shared memory: stages, a list of rows with its length, and each row's sources. */
+static inline int sps_tile_bytes(sps_tile_kind kind, int taps) {
+    return SPS_STAGES * (kind.rows + kind.columns) * SPS_CHUNK_BYTES + (SPS_SORTED_ROWS + 2) * (int)sizeof(int) +
+           SPS_MIN(taps, SPS_TAPS_AT_ONCE) * kind.rows * (int)sizeof(void *);
 }
 
 /* All that differs from run to run is here or in the values, so that one CUDA graph serves every run. */
 typedef struct {
-    const float *points; /* those that the host has screened leave gaps, whose x is NaN */
+    const float *points; /* those that the host has screened leave gaps, whose x is NaN; they count as no_return */
     ptrdiff_t point_stride, feature_stride;
-    int point_count, gaps;
+    int point_count;
     int point_room; /* a power of two, and at least the count */
     bool is_raw;    /* the points are the caller's own, and neither screened nor lifted yet */
     double lift;
@@ -103,8 +115,9 @@ typedef struct {
     int tune;
     int height, width, channels; /* of the output */
     const void *params, *table;
+    sps_description description; /* with the grid, for all that read points */
     sps_stencil stencil;
-    sps_device_layer layer;
+    sps_device_layer layer, projection;
     sps_map map;
     sps_tiling tiling;
     int taps, mode, limit;
@@ -138,15 +151,23 @@ enum { SPS_GROUPING_BYTES = 2 * sizeof(sps_cell_entry) + 3 * sizeof(int) }; /* o
     X(clear_cells) X(enter_points) X(find_surplus) X(count_points) X(mark_voxels) X(place_cells) \
     X(list_points) X(order_points) X(average_voxels) X(flatten_voxels) \
     X(describe_pillars) X(encode_points) X(pool_points) X(pool_slots) \
-    X(multiply_floats) X(multiply_thin_floats) X(multiply_bf16) X(multiply_thin_bf16) \
     X(gather) X(link_level) X(unpool) X(normalise_groups) X(combine) X(scale) X(pick) X(apply) \
     X(sum_areas) X(mask_anchors) X(offer_anchors) X(choose_anchors) X(sort_anchors) \
     X(filter_boxes) X(place_rivals) X(compare_rivals) X(settle_rivals) X(join_boxes)
+/* The kinds of tile, each with the blocks that a processor's registers must hold. */
+#define SPS_PRODUCTS(X) \
+    X(FLOATS, 64, 32, 4) X(FLOATS, 64, 64, 3) X(FLOATS, 128, 64, 2) \
+    X(TENSOR_FLOATS, 64, 32, 4) X(TENSOR_FLOATS, 64, 64, 4) \
+    X(TENSOR_BF16, 64, 32, 4) X(TENSOR_BF16, 64, 64, 4) X(TENSOR_BF16, 64, 128, 3) \
+    X(TENSOR_BF16, 128, 32, 4) X(TENSOR_BF16, 128, 64, 3) X(TENSOR_BF16, 128, 128, 2)
 /* clang-format on */
 
 #ifndef __CUDACC__
 #define SPS_DECLARE_KERNEL(name) void sps_cuda_##name(sps_job job);
 SPS_KERNELS(SPS_DECLARE_KERNEL)
+#define SPS_DECLARE_PRODUCT(arithmetic, rows, columns, blocks) \
+    SPS_DECLARE_KERNEL(multiply_##arithmetic##_##rows##_##columns)
+SPS_PRODUCTS(SPS_DECLARE_PRODUCT)
 #endif
 
 #endif

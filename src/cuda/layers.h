@@ -8,7 +8,7 @@
 sps_status sps_upload_floats(const sps_lowering *at, const float *values, int64_t count, bool in_bf16, void *result);
 
 /* These set the job's layer. A product's groups become one matrix with zeros between them. */
-sps_status sps_upload_product(sps_lowering *at, const sps_linear *linear, bool in_bf16);
+sps_status sps_upload_lines(sps_lowering *at, const sps_linear *linear, bool in_bf16, int shortest);
 sps_status sps_upload_encoding(sps_lowering *at, const sps_linear *linear);
 sps_status sps_upload_depthwise(sps_lowering *at, const sps_linear *linear);
 sps_status sps_upload_affine(sps_lowering *at, sps_affine affine);

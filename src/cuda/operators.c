@@ -1,10 +1,10 @@
 /* The table from operators to launches, and those of the networks' layers. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cuda/detectors.h"
 #include "cuda/layers.h"
+#include "cuda/products.h"
 #include "cuda/reach.h"
 #include "ops/grids/functions.h"
 #include "ops/grids/pick_channels.h"
@@ -52,31 +52,10 @@ static sps_status map_layer(sps_lowering *at, int map) {
                  : SPS_OK;
 }
 
-static sps_tiling tiling_of(const sps_node *node, int map) {
-    if (map == SPS_MAP_ENLARGED && node->stencil.upsample > 1)
-        return node->at ? SPS_OUTPUTS_BY_TAP : SPS_INPUTS_BY_TAP;
-    bool reads_one = map == SPS_MAP_NEIGHBORS;
-    for (int slot = 0; reads_one && slot < SPS_SIBLINGS; slot++) {
-        const sps_octree_stencil *stencil = &((const sps_octree_convolution *)node->params)->stencil;
-        reads_one = stencil->transposed && stencil->stride == 2 && sps_popcount(stencil->reach[slot]) == 1;
-    }
-    return reads_one ? SPS_OUTPUTS_BY_TAP : SPS_ALL_TAPS;
-}
-
 static sps_status lower_product(sps_lowering *at, int map) {
-    static sps_kernel *const KERNELS[2][2] = {{sps_cuda_multiply_floats, sps_cuda_multiply_thin_floats},
-                                              {sps_cuda_multiply_bf16, sps_cuda_multiply_thin_bf16}};
-    const sps_linear *linear = at->node->params;
-    const bool in_bf16 = sps_reads_twin(at->program, at->node);
-    const bool is_thin = linear->out <= SPS_TILE / 2 || at->node->at ||
-                         getenv("T_THIN"); /* a few rows need small tiles to fill the device */
-    at->step->format = in_bf16 ? SPS_IN_BF16 : SPS_IN_FP32;
-    at->job.tiling = tiling_of(at->node, map);
-    at->has_stored_twin = true;
-    SPS_TRY(sps_upload_product(at, linear, in_bf16));
+    SPS_TRY(sps_upload_product(at));
     SPS_TRY(map_layer(at, map));
-    return sps_add_launch(at, KERNELS[in_bf16][is_thin], SPS_IN_TILES,
-                          sps_tile_bytes(SPS_TILE >> is_thin, at->job.tiling == SPS_ALL_TAPS ? linear->taps : 1));
+    return sps_launch_product(at);
 }
 
 static sps_status gather(sps_lowering *at, int map, sps_reduction reduction) {
@@ -228,7 +207,7 @@ bool sps_reads_twin(const sps_program *program, const sps_node *node) {
 sps_status sps_lower_node(sps_lowering *at) {
     const sps_node *node = at->node;
     if (node->type.kind == SPS_VALUE_GRID)
-        SPS_TRY(sps_lower_sites(at));
+        SPS_TRY(sps_lower_sites(*at));
     if (sps_is_uploaded(node) || node->type.kind == SPS_VALUE_TENSORS)
         return SPS_OK;
     for (int i = 0; i < SPS_COUNT(OPERATORS); i++)

@@ -66,7 +66,6 @@ typedef struct {
     const sps_run *run;
     int features;
     float *columns;
-    int gaps;
 } point_job;
 
 static void pack_batch(void *context, int64_t index, int worker) {
@@ -80,8 +79,6 @@ static void pack_batch(void *context, int64_t index, int worker) {
         memcpy(job->columns + f * total + first, batch.features[f], (size_t)batch.count * sizeof(float));
     for (int i = batch.count; i < room; i++)
         job->columns[first + i] = NAN;
-    if (batch.count < room)
-        __atomic_fetch_add(&job->gaps, room - batch.count, __ATOMIC_RELAXED);
 }
 
 static void pack_points(packer pack, const sps_run *run, int features, sps_device_run *state) {
@@ -90,7 +87,6 @@ static void pack_points(packer pack, const sps_run *run, int features, sps_devic
         sps_parallel_for(run->threads, SPS_CEIL_DIV(run->point_count, SPS_POINT_BATCH), pack_batch, &job);
     state->point_stride = 1;
     state->feature_stride = run->point_count;
-    state->gaps = job.gaps;
 }
 
 typedef struct {

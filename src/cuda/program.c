@@ -9,8 +9,6 @@ enum { SPREAD_BLOCKS = 4 }; /* on each processor */
 /* As many blocks as fit at once, since each takes an equal share of the tiles. */
 static sps_status fit_tiles(const sps_program *program, sps_launch *launch, sps_error *err) {
     const void *kernel = (const void *)launch->kernel;
-    SPS_TRY(SPS_CUDA(err, cudaFuncSetAttribute, kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                     sps_tile_bytes(SPS_TILE, SPS_TAPS_AT_ONCE)));
     SPS_TRY(SPS_CUDA(err, cudaOccupancyMaxActiveBlocksPerMultiprocessor, &launch->blocks, kernel, launch->threads,
                      (size_t)launch->shared_bytes));
     if (getenv("T_BLOCKS"))

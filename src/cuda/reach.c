@@ -63,52 +63,55 @@ static sps_status trace(sps_program *program, const sps_node *node, sps_error *e
 
 typedef struct {
     sps_site_line *lines;
-    size_t line_count, capacity;
-    int *values, value_count;
+    size_t count, capacity;
 } batch;
 
-static sps_status add_lines(const sps_lowering *at, const sps_node *node, batch *found) {
-    SPS_TRY(trace(at->program, node, at->err));
-    const sps_reach reach = at->program->nodes[node->index].reach;
-    sps_site_line line = {node->index, 0, reach.root ? reach.root->index : -1};
-    SPS_TRY(sps_upload(at, reach.intervals[1], (size_t)node->type.width * sizeof(sps_interval), &line.columns));
-    SPS_TRY(SPS_GROW(found->lines, found->capacity, found->line_count + (size_t)node->type.height, at->err));
-    for (; line.y < node->type.height; line.y++) {
-        line.lines = reach.intervals[0][line.y];
-        found->lines[found->line_count++] = line;
+static sps_status add_lines(const sps_node *node, sps_site_line line, const sps_interval *lines, batch *found,
+                            sps_error *err) {
+    SPS_TRY(SPS_GROW(found->lines, found->capacity, found->count + (size_t)node->type.height, err));
+    for (line.value = node->index; line.y < node->type.height; line.y++) {
+        line.lines = lines ? lines[line.y] : line.lines;
+        found->lines[found->count++] = line;
     }
-    found->values[found->value_count++] = node->index;
     return SPS_OK;
 }
 
-static sps_status number_sites(sps_lowering at, const int *values, int count, int limit) {
-    at.job.taps = count;
-    at.job.limit = limit;
-    SPS_TRY(sps_upload(&at, values, (size_t)count * sizeof *values, &at.job.table));
-    return SPS_LAUNCH(&at, number_sites, SPS_SPREAD);
+static sps_status add_grids(const sps_lowering *at, batch *found) {
+    for (int i = at->node->index; i < at->program->schedule.count; i++) {
+        const sps_node *node = at->program->schedule.steps[i].node;
+        if (!can_be_traced(at, node))
+            continue;
+        SPS_TRY(trace(at->program, node, at->err));
+        const sps_reach reach = at->program->nodes[i].reach;
+        sps_site_line line = {.root = reach.root ? reach.root->index : -1};
+        SPS_TRY(sps_upload(at, reach.intervals[1], (size_t)node->type.width * sizeof(sps_interval), &line.columns));
+        SPS_TRY(add_lines(node, line, reach.intervals[0], found, at->err));
+    }
+    return SPS_OK;
 }
 
-static sps_status lower_batch(sps_lowering at, batch *found) {
-    const sps_schedule *schedule = &at.program->schedule;
-    SPS_TRY(SPS_NEW(&at.program->arena, found->values, schedule->count, at.err));
-    for (int i = at.node->index; i < schedule->count; i++)
-        if (can_be_traced(&at, schedule->steps[i].node))
-            SPS_TRY(add_lines(&at, schedule->steps[i].node, found));
-    at.job.limit = (int)found->line_count;
-    SPS_TRY(sps_upload(&at, found->lines, found->line_count * sizeof *found->lines, &at.job.table));
-    SPS_TRY(SPS_LAUNCH(&at, reach_sites, SPS_SPREAD));
-    return number_sites(at, found->values, found->value_count, INT32_MAX);
-}
-
-sps_status sps_lower_sites(const sps_lowering *at) {
-    if (at->program->nodes[at->node->index].reach.is_traced)
-        return SPS_OK;
-    batch found = {0};
-    const sps_status status = lower_batch(*at, &found);
-    free(found.lines);
+/* Frees the batch. */
+static sps_status upload_batch(sps_lowering *at, batch *found, sps_status status) {
+    at->job.taps = (int)found->count;
+    if (status == SPS_OK)
+        status = sps_upload(at, found->lines, found->count * sizeof *found->lines, &at->job.table);
+    free(found->lines);
     return status;
 }
 
-sps_status sps_lower_numbering(const sps_lowering *at, int limit) {
-    return number_sites(*at, &at->node->index, 1, limit);
+sps_status sps_lower_sites(sps_lowering at) {
+    if (at.program->nodes[at.node->index].reach.is_traced)
+        return SPS_OK;
+    batch found = {0};
+    at.job.limit = INT32_MAX;
+    SPS_TRY(upload_batch(&at, &found, add_grids(&at, &found)));
+    SPS_TRY(SPS_LAUNCH(&at, reach_sites, SPS_SPREAD));
+    return SPS_LAUNCH(&at, number_sites, SPS_SPREAD);
+}
+
+sps_status sps_lower_numbering(sps_lowering at, int limit) {
+    batch found = {0};
+    at.job.limit = limit;
+    SPS_TRY(upload_batch(&at, &found, add_lines(at.node, (sps_site_line){0}, NULL, &found, at.err)));
+    return SPS_LAUNCH(&at, number_sites, SPS_SPREAD);
 }

@@ -5,8 +5,8 @@
 #include "cuda/program.h"
 
 /* Finds the sites of the node, unless that is done, and of all later grids that have their roots by now. */
-sps_status sps_lower_sites(const sps_lowering *at);
+sps_status sps_lower_sites(sps_lowering at);
 /* Numbers the first `limit` of the sites that the node has marked itself. */
-sps_status sps_lower_numbering(const sps_lowering *at, int limit);
+sps_status sps_lower_numbering(sps_lowering at, int limit);
 
 #endif

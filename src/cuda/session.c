@@ -18,6 +18,7 @@ static sps_status create_value(sps_session *session, const sps_node *node, const
     *sites = (sps_sites){type.height, type.width, host->sites.words};
     const size_t words = (size_t)sites->height * (size_t)sites->words;
     const int64_t cells = type.kind == SPS_VALUE_GRID ? type.max_rows : type.max_items;
+    SPS_TRY(sps_device_reserve(memory, (size_t)sites->height * sizeof *own->line_counts, &own->line_counts, err));
     SPS_TRY(sps_device_reserve(memory, words * sizeof *sites->bits, &sites->bits, err));
     SPS_TRY(sps_device_reserve(memory, words * sizeof *sites->before, &sites->before, err));
     SPS_TRY(sps_device_reserve(memory, (size_t)SPS_MIN(cells, (int64_t)type.height * type.width) * sizeof *own->cells,
@@ -134,8 +135,8 @@ static void report(const sps_session *session, sps_value *values, sps_run *run) 
     if (schedule->steps[schedule->count - 1].node->type.kind == SPS_VALUE_BOXES)
         memcpy(last->items, session->parcel.host.data, (size_t)last->item_count * sizeof(sps_scored_box));
     run->out_of_range = state->out_of_range;
-    run->over_capacity = state->point_count - state->gaps - state->non_finite - state->no_return - state->out_of_range -
-                         state->kept_points;
+    run->over_capacity =
+        state->point_count - state->non_finite - state->no_return - state->out_of_range - state->kept_points;
     if (run->device_points) {
         run->device_points->non_finite = state->non_finite;
         run->device_points->no_return = state->no_return;
@@ -170,7 +171,8 @@ static sps_status execute(sps_session *session, sps_value *values, int first, in
 
 sps_status sps_cuda_backend(const sps_backend **backend, sps_error *err) {
     (void)err;
-    static const sps_backend CUDA = {sps_program_create, sps_program_free, open_session, close_session, execute};
+    static const sps_backend CUDA = {sps_program_create, sps_program_free, open_session,
+                                     close_session,      execute,          SPS_MOST_TILE_COLUMNS};
     *backend = &CUDA;
     return SPS_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef SPS_GEOMETRY_BOXES_H
 #define SPS_GEOMETRY_BOXES_H
 
+#include <float.h>
 #include <math.h>
 #include <stdbool.h>
 
@@ -20,36 +21,28 @@ SPS_SHARED bool sps_footprints_near(const sps_footprint *a, const sps_footprint 
     return dx * dx + dy * dy < reach * reach;
 }
 
-/* Each cut adds at most one corner to a convex polygon; rounding can make it up to half as many again. */
-enum { SPS_MAX_CORNERS = 24 };
-
-typedef struct {
-    int count;
-    double corners[SPS_MAX_CORNERS][2];
-} sps_polygon;
-
 SPS_SHARED sps_footprint sps_footprint_of(double x, double y, double length, double width, double yaw) {
     const sps_footprint made = {
         x, y, length / 2, width / 2, cos(yaw), sin(yaw), sqrt(length * length + width * width) / 2};
     return made;
 }
 
-/* Keeps the part of `from` where sign * coordinate <= limit. */
-SPS_SHARED void sps_cut_polygon(const sps_polygon *from, int axis, double sign, double limit, sps_polygon *to) {
-    to->count = 0;
-    for (int i = 0; i < from->count; i++) {
-        const double *a = from->corners[i], *b = from->corners[i + 1 < from->count ? i + 1 : 0];
-        const double a_room = limit - sign * a[axis], b_room = limit - sign * b[axis];
-        if (a_room >= 0) {
-            to->corners[to->count][0] = a[0];
-            to->corners[to->count++][1] = a[1];
-        }
-        if ((a_room >= 0) != (b_room >= 0)) {
-            const double along = a_room / (a_room - b_room);
-            to->corners[to->count][0] = a[0] + along * (b[0] - a[0]);
-            to->corners[to->count++][1] = a[1] + along * (b[1] - a[1]);
-        }
-    }
+SPS_SHARED double sps_within_half(double value, double half) {
+    return value < -half ? -half : value > half ? half : value;
+}
+
+/* The integral of y along an edge whose points are pressed into the box of these half sides. */
+SPS_SHARED double sps_area_under(const double *from, const double *to, double half_x, double half_y) {
+    const double left = sps_within_half(from[0], half_x), right = sps_within_half(to[0], half_x);
+    if (left == right)
+        return 0;
+    const double run = to[0] - from[0], rise = to[1] - from[1];
+    const double start = from[1] + (left - from[0]) / run * rise, end = to[1] + (right - to[0]) / run * rise;
+    const double first = sps_within_half(start, half_y), last = sps_within_half(end, half_y);
+    if (first == last)
+        return (right - left) * first;
+    return (right - left) * ((first - start) * first + (last - first) * (first + last) / 2 + (end - last) * last) /
+           (end - start);
 }
 
 /* The exact shared area. */
@@ -60,22 +53,17 @@ SPS_SHARED double sps_footprint_overlap(const sps_footprint *a, const sps_footpr
     /* In a's own frame its sides are bounds on one coordinate each. */
     const double x = dx * a->cos + dy * a->sin, y = dy * a->cos - dx * a->sin;
     const double c = b->cos * a->cos + b->sin * a->sin, s = b->sin * a->cos - b->cos * a->sin;
-    sps_polygon shape, other;
-    shape.count = 4;
+    double corners[4][2], area = 0;
     for (int i = 0; i < 4; i++) {
         const double along = i == 0 || i == 3 ? b->half_length : -b->half_length;
         const double across = i < 2 ? b->half_width : -b->half_width;
-        shape.corners[i][0] = x + along * c - across * s;
-        shape.corners[i][1] = y + along * s + across * c;
+        corners[i][0] = x + along * c - across * s;
+        corners[i][1] = y + along * s + across * c;
     }
-    sps_cut_polygon(&shape, 0, 1, a->half_length, &other);
-    sps_cut_polygon(&other, 0, -1, a->half_length, &shape);
-    sps_cut_polygon(&shape, 1, 1, a->half_width, &other);
-    sps_cut_polygon(&other, 1, -1, a->half_width, &shape);
-    double twice = 0;
-    for (int i = 0, last = shape.count - 1; i < shape.count; last = i++)
-        twice += shape.corners[last][0] * shape.corners[i][1] - shape.corners[i][0] * shape.corners[last][1];
-    return fabs(twice) / 2;
+    for (int i = 0; i < 4; i++)
+        area += sps_area_under(corners[i], corners[(i + 1) % 4], a->half_length, a->half_width);
+    /* The edges of a box that lies beside the other cancel, but for their rounding. */
+    return fabs(area) > 64 * DBL_EPSILON * a->half_length * a->half_width ? fabs(area) : 0;
 }
 
 SPS_SHARED double sps_footprint_iou(const sps_footprint *a, const sps_footprint *b) {

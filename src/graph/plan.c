@@ -57,8 +57,10 @@ static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_optio
     plan->keeps_stages = options.keep_stages;
     if (!plan->keeps_stages)
         SPS_TRY(sps_make_head_lazy(graph, err));
+    if (plan->backend && plan->precision == SPS_IN_BF16)
+        SPS_TRY(sps_fuse_projections(graph, plan->backend->widest_projected, err));
     if (!plan->keeps_stages && !plan->backend) { /* these suit the CPU's caches */
-        SPS_TRY(sps_fuse_projections(graph, err));
+        SPS_TRY(sps_fuse_projections(graph, 0, err));
         sps_omit_empty_nodes(graph);
         sps_narrow_images(graph);
         SPS_TRY(sps_fuse_feeders(graph, err));

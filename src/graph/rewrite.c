@@ -169,17 +169,16 @@ static sps_status project_before_joining(const sps_graph *graph, sps_node *node,
     return SPS_OK;
 }
 
-static sps_status fuse_projection(const sps_graph *graph, sps_node *node, sps_error *err) {
-    (void)err;
+static void fuse_projection(const sps_graph *graph, sps_node *node, int widest_narrow) {
     const sps_linear *projection = as_projection(node);
     const sps_node *input = private_input(graph, node);
     sps_convolution *convolution = input ? as_convolution(input) : NULL;
     if (projection && convolution && input->op != &sps_op_depthwise2d && convolution->linear.groups == 1 &&
-        !convolution->projection && sps_reads_one_cell(input->stencil)) {
+        !convolution->projection && sps_reads_one_cell(input->stencil) &&
+        (!widest_narrow || (convolution->linear.may_narrow && convolution->linear.out <= widest_narrow))) {
         convolution->projection = projection;
         absorb_input(node);
     }
-    return SPS_OK;
 }
 
 sps_status sps_make_head_lazy(sps_graph *graph, sps_error *err) {
@@ -187,8 +186,10 @@ sps_status sps_make_head_lazy(sps_graph *graph, sps_error *err) {
     return rewrite_each(graph, project_before_joining, err);
 }
 
-sps_status sps_fuse_projections(sps_graph *graph, sps_error *err) {
-    return rewrite_each(graph, fuse_projection, err);
+sps_status sps_fuse_projections(sps_graph *graph, int widest_narrow, sps_error *err) {
+    for (int i = 0; i < graph->count; i++)
+        fuse_projection(graph, graph->nodes[i], widest_narrow);
+    return sps_graph_order(graph, err);
 }
 
 /* A depthwise layer treats all channels alike, so a shuffle before it may as well come after it. */

@@ -130,6 +130,7 @@ typedef struct {
     /* Runs steps that have accepted the run. Gives the host the rows that the step `end` accepts; after the last step,
      * the outputs and every value's counts. */
     sps_status (*execute)(sps_session *session, sps_value *values, int first, int end, sps_run *run, sps_error *err);
+    int widest_projected; /* channels of a layer in bf16 that can have a projection */
 } sps_backend;
 
 #endif

@@ -44,9 +44,10 @@ SPS_SHARED sps_pillar sps_pillar_at(const sps_description *how, const sps_value 
     const int *starts = (const int *)pillars->items + number, count = starts[1] - starts[0],
               index[3] = {cell.x, cell.y, 0};
     sps_pillar pillar = {sps_value_row(pillars, *starts), count, sps_pillar_rows(how, count), {0}, {0}};
-    for (int axis = 0; axis < 3; axis++) {
-        for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++)
+        for (int axis = 0; axis < 3; axis++)
             pillar.mean[axis] += pillar.points[i * how->grid.features + axis];
+    for (int axis = 0; axis < 3; axis++) {
         pillar.mean[axis] /= (float)count;
         pillar.center[axis] = (float)index[axis] * how->grid.size[axis] + how->center_origin[axis];
     }

@@ -15,11 +15,17 @@ typedef struct {
     float lowest[MOST_PARTS][SIDE * SIDE];
 } search;
 
+SPS_WIDE_VECTORS static void find_cells(const sps_point_batch *batch, float cell, int *restrict cells) {
+    for (int i = 0; i < batch->count; i++) {
+        const float x = batch->features[0][i] / cell + HALF, y = batch->features[1][i] / cell + HALF;
+        cells[i] = (x >= 0) & (x < SIDE) & (y >= 0) & (y < SIDE) ? (int)y * SIDE + (int)x : -1;
+    }
+}
+
 static void search_part(void *context, int64_t part, int worker) {
     (void)worker;
     search *job = context;
     float *lowest = job->lowest[part];
-    const float cell = job->cell;
     for (int i = 0; i < SIDE * SIDE; i++)
         lowest[i] = INFINITY;
     const int64_t batches = SPS_CEIL_DIV(job->source.cloud->count, SPS_POINT_BATCH);
@@ -27,13 +33,11 @@ static void search_part(void *context, int64_t part, int worker) {
          at++) {
         sps_point_batch batch;
         sps_point_source_read(&job->source, at * SPS_POINT_BATCH, &batch);
-        for (int i = 0; i < batch.count; i++) {
-            const float x = batch.features[0][i] / cell + HALF, y = batch.features[1][i] / cell + HALF;
-            if (x >= 0 && x < SIDE && y >= 0 && y < SIDE) {
-                float *own = &lowest[(int)y * SIDE + (int)x];
-                *own = SPS_MIN(*own, batch.features[2][i]);
-            }
-        }
+        int cells[SPS_POINT_BATCH];
+        find_cells(&batch, job->cell, cells);
+        for (int i = 0; i < batch.count; i++)
+            if (cells[i] >= 0 && batch.features[2][i] < lowest[cells[i]])
+                lowest[cells[i]] = batch.features[2][i];
     }
 }
 
@@ -52,7 +56,7 @@ static int find_lowest(const sps_point_source *source, float cell, float *lowest
 }
 
 /* qsort may allocate. */
-static float select_rank(const float *values, int count, int rank) {
+SPS_WIDE_VECTORS static float select_rank(const float *values, int count, int rank) {
     float best = INFINITY;
     for (int i = 0; i < count; i++) {
         int at_most = 0;

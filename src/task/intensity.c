@@ -1,5 +1,6 @@
 #include "task/intensity.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/parallel.h"
@@ -30,11 +31,18 @@ static void blank_lost_points(const sps_cloud *cloud, int64_t first, int count, 
         values[i] = sizes[i] > 0 && isfinite(sizes[i]) ? values[i] : 0;
 }
 
-static bool all_within_unit(const double *values, int count) {
-    int outside = 0;
-    for (int i = 0; i < count; i++)
-        outside += (values[i] < 0) | (values[i] > 1);
-    return outside == 0;
+/* Most chunks lie within 0 to 1, and go through on vectors. Their largest value matters only as being above 0. */
+SPS_WIDE_VECTORS static bool survey_within_unit(const float *values, int count, survey *seen) {
+    int outside = 0, positive = 0, ones = 0;
+    for (int i = 0; i < count; i++) {
+        outside |= !(values[i] >= 0) | !(values[i] <= 1);
+        positive += values[i] > 0;
+        ones += values[i] == 1;
+    }
+    if (!outside)
+        *seen = (survey){seen->min, SPS_MAX(seen->max, positive > 0), seen->fractions + positive - ones,
+                         seen->larger + ones};
+    return !outside;
 }
 
 typedef struct {
@@ -54,9 +62,12 @@ static void survey_part(void *context, int64_t part, int worker) {
     for (int64_t at = sps_share_start(chunks, part, job->parts); at < sps_share_start(chunks, part + 1, job->parts);
          at++) {
         const int count = (int)SPS_MIN(cloud->count - at * CHUNK, CHUNK);
+        float rounded[CHUNK];
+        sps_cloud_cast(cloud, job->field, at * CHUNK, count, rounded, SPS_F32, sizeof *rounded);
+        if (survey_within_unit(rounded, count, &seen))
+            continue;
         sps_cloud_read(cloud, job->field, at * CHUNK, count, values);
-        if (!all_within_unit(values, count))
-            blank_lost_points(cloud, at * CHUNK, count, values);
+        blank_lost_points(cloud, at * CHUNK, count, values);
         for (int i = 0; i < count; i++) {
             const double value = isfinite(values[i]) ? values[i] : 0;
             seen.min = SPS_MIN(seen.min, value);
@@ -132,18 +143,26 @@ sps_status sps_settle_intensity(const sps_cloud *cloud, sps_intensity_convention
     return SPS_OK;
 }
 
+SPS_WIDE_VECTORS static int scale_values(double *values, int count, double lowest, double scale, double highest) {
+    double clamped = 0; /* so that it has the values' lanes */
+#pragma omp simd reduction(+ : clamped)
+    for (int i = 0; i < count; i++) {
+        const double scaled = (values[i] - lowest) * scale, above = SPS_MAX(scaled, 0),
+                     within = SPS_MIN(above, highest);
+        const bool is_finite = fabs(values[i]) <= DBL_MAX;
+        clamped += is_finite & ((scaled < 0) | (scaled > highest * ROUNDING)) ? 1.0 : 0.0;
+        values[i] = is_finite ? within : values[i];
+    }
+    return (int)clamped;
+}
+
 int sps_convert_intensity(double *values, int count, sps_intensity_range range, sps_intensity_convention convention) {
     if (range.min == range.max)
         return 0;
-    const double full = convention == SPS_INTENSITY_BYTE ? BYTE_MAX : 1, scale = full / (range.max - range.min);
-    const double highest = convention == SPS_INTENSITY_TANH ? INFINITY : full;
-    int clamped = 0;
-    for (int i = 0; i < count; i++) {
-        if (!isfinite(values[i]))
-            continue;
-        const double scaled = (values[i] - range.min) * scale, within = SPS_MIN(SPS_MAX(scaled, 0), highest);
-        clamped += (scaled < 0) | (scaled > highest * ROUNDING);
-        values[i] = convention == SPS_INTENSITY_TANH ? tanh(within) : within;
-    }
+    const double full = convention == SPS_INTENSITY_BYTE ? BYTE_MAX : 1;
+    const int clamped = scale_values(values, count, range.min, full / (range.max - range.min),
+                                     convention == SPS_INTENSITY_TANH ? INFINITY : full);
+    for (int i = 0; convention == SPS_INTENSITY_TANH && i < count; i++)
+        values[i] = isfinite(values[i]) ? tanh(values[i]) : values[i];
     return clamped;
 }

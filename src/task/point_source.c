@@ -77,7 +77,7 @@ static void screen(sps_point_source *source, coordinates xyz, sps_point_batch *b
 }
 
 /* Most batches lose no point, and go through on vectors. False if this one may need screening. */
-static bool take_whole(const sps_point_source *source, coordinates xyz, sps_point_batch *batch) {
+SPS_WIDE_VECTORS static bool take_whole(const sps_point_source *source, coordinates xyz, sps_point_batch *batch) {
     const int count = batch->count;
     int doubtful = 0;
     for (int i = 0; i < count; i++) {

@@ -44,29 +44,26 @@ static inline uint16_t to_bf16(float wide) {
 
 typedef void converter(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, int64_t count);
 
-/* Conversions are exact or correctly rounded, so every clone gives the same bits. */
-#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
-#define WIDE_VECTORS __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define WIDE_VECTORS
-#endif
-
-/* `result` is an expression of `value`. Constant strides let the compiler vectorise the first loop. */
-#define CONVERTER(name, To, From, result)                                                                          \
-    static inline void name##_one(char *to, const char *from) {                                                    \
-        From value;                                                                                                \
-        memcpy(&value, from, sizeof value);                                                                        \
-        const To converted = (To)(result);                                                                         \
-        memcpy(to, &converted, sizeof converted);                                                                  \
-    }                                                                                                              \
-    WIDE_VECTORS static void name(char *restrict to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, \
-                                  int64_t count) {                                                                 \
-        if (to_stride == sizeof(To) && from_stride == sizeof(From))                                                \
-            for (size_t i = 0; i < (size_t)count; i++)                                                             \
-                name##_one(to + i * sizeof(To), from + i * sizeof(From));                                          \
-        else                                                                                                       \
-            for (int64_t i = 0; i < count; i++)                                                                    \
-                name##_one(to + i * to_stride, from + i * from_stride);                                            \
+/* `result` is an expression of `value`. Constant strides let the compiler vectorise the first loop, and the second,
+ * which takes a field of x, y, z and intensity. */
+#define CONVERTER(name, To, From, result)                                                                              \
+    static inline void name##_one(char *to, const char *from) {                                                        \
+        From value;                                                                                                    \
+        memcpy(&value, from, sizeof value);                                                                            \
+        const To converted = (To)(result);                                                                             \
+        memcpy(to, &converted, sizeof converted);                                                                      \
+    }                                                                                                                  \
+    SPS_WIDE_VECTORS static void name(char *restrict to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, \
+                                      int64_t count) {                                                                 \
+        if (to_stride == sizeof(To) && from_stride == sizeof(From))                                                    \
+            for (size_t i = 0; i < (size_t)count; i++)                                                                 \
+                name##_one(to + i * sizeof(To), from + i * sizeof(From));                                              \
+        else if (sizeof(From) == 4 && to_stride == sizeof(To) && from_stride == 16)                                    \
+            for (size_t i = 0; i < (size_t)count; i++)                                                                 \
+                name##_one(to + i * sizeof(To), from + i * 16);                                                        \
+        else                                                                                                           \
+            for (int64_t i = 0; i < count; i++)                                                                        \
+                name##_one(to + i * to_stride, from + i * from_stride);                                                \
     }
 
 /* Each type converts directly to and from float and double; other pairs pass through doubles. */
@@ -160,7 +157,7 @@ static void change_sign_row(char *to, ptrdiff_t to_stride, const char *from, ptr
 void sps_cast_row(void *to, sps_dtype to_type, ptrdiff_t to_stride, const void *from, sps_dtype from_type,
                   ptrdiff_t from_stride, int64_t count) {
     enum { CHUNK = 256 };
-    if (to_type == from_type) {
+    if (to_type == from_type && to_type != SPS_F32) {
         move_row(to, to_stride, from, from_stride, count, TYPES[to_type].size);
     } else if (to_type == SPS_F32 || to_type == SPS_F64) {
         TYPES[from_type].widen[to_type == SPS_F64](to, to_stride, from, from_stride, count);

@@ -10,7 +10,7 @@ from harness import EMULATED, ROOT, assert_same_boxes, attempt, jsonl, refused, 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_the_selftest_passes(case, precision):
     lines = run("selftest", EMULATED, *case.args, "--precision", precision, "--runs", 2, "--beams", 3).splitlines()
-    assert [line.split()[0] for line in lines] == ["ok"] * 5
+    assert [line.split()[0] for line in lines] == ["ok"] * 6
     assert all(int(re.search(r": (\d+) ", line)[1]) >= 10 for line in lines)
 
 
@@ -24,7 +24,7 @@ def test_the_selftest_holds_every_operator_of_the_back_end():
 def test_the_selftest_fails_where_the_device_does(case):
     done = attempt("selftest", EMULATED, *case.args, "--precision", "int8")
     assert done.returncode == 1
-    assert done.stdout.count("FAILED") == done.stdout.count("int8 is implemented only on the cpu") == 5
+    assert done.stdout.count("FAILED") == done.stdout.count("int8 is implemented only on the cpu") == 6
 
 
 def test_a_crowded_pillar_keeps_its_first_points(case):

@@ -71,7 +71,7 @@ DEVICE void list_classes(const sps_job *job, int anchor, int first, int end, ran
 /* `mode` is the class, if each is ranked by itself. A scan without points has no boxes. */
 KERNEL(offer_anchors) {
     const sps_anchor_selection *params = (const sps_anchor_selection *)job->params;
-    clear_sites(&output(job)->sites);
+    clear_sites(output(job));
     FOR_EACH (anchor, job->run->cells > 0 ? job->height * job->width * job->channels : 0) {
         if (job->input_count > 1 && !((const bool *)input(job, 1)->items)[anchor])
             continue;
@@ -86,7 +86,7 @@ KERNEL(offer_anchors) {
 
 /* A number that just `keep` keys reach, found byte by byte. */
 DEVICE rank_key find_threshold(const rank_key *keys, int count, int keep) {
-    __shared__ int counts[256];
+    __shared__ int counts[256], border[2]; /* the byte, and how many with it are kept */
     rank_key found = 0, settled = 0;
     for (int shift = 56; shift >= 0; shift -= 8) {
         if (THREAD < 256)
@@ -97,12 +97,19 @@ DEVICE rank_key find_threshold(const rank_key *keys, int count, int keep) {
             if ((keys[i] & settled) == found)
                 atomicAdd(&counts[keys[i] >> shift & 255], 1);
         __syncthreads();
-        int byte = 255;
-        for (; counts[byte] < keep; byte--)
-            keep -= counts[byte];
-        found |= (rank_key)byte << shift;
+        const int byte = 255 - THREAD, own = byte >= 0 ? counts[byte] : 0;
+        int total = 0;
+        const int better = scan_block(own, &total);
+        const bool is_border = better < keep && keep <= better + own;
+        if (is_border) {
+            border[0] = byte;
+            border[1] = keep - better;
+        }
+        const bool is_exact = __syncthreads_or(is_border && keep == better + own);
+        found |= (rank_key)border[0] << shift;
         settled |= (rank_key)255 << shift;
-        if (__syncthreads_or(counts[byte] == keep))
+        keep = border[1];
+        if (is_exact)
             break;
     }
     return found;
@@ -144,7 +151,7 @@ KERNEL(sort_anchors) {
             continue;
         found.label = params->labels[found.label];
         ((sps_candidate *)out->items)[place] = found;
-        add_site(&out->sites, found.anchor / job->channels / job->width, found.anchor / job->channels % job->width);
+        add_site(out, found.anchor / job->channels / job->width, found.anchor / job->channels % job->width);
         if (i == 0)
             out->item_count = count;
     }

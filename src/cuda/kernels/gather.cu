@@ -25,7 +25,7 @@ DEVICE quad reduce_taps(const sps_job *job, int row, int channel) {
         total += weight;
     }
     if (is_layer)
-        return finish_sums(job, row, channel, result);
+        return rectified(complete_sums(job, row, channel, result), job->layer.relu);
     const float divisor = job->mode == SPS_TAKE_MEAN           ? total + 1e-12F /* ocnn's guard against a zero */
                           : job->mode == SPS_TAKE_MEAN_OF_TAPS ? (float)taps
                                                                : 1;

@@ -15,7 +15,7 @@ static inline __device__ void await_earlier_kernel(void) {
 
 /* As much as the launch asked for. */
 static inline __device__ void *block_memory(void) {
-    extern __shared__ __align__(128) char memory[];
+    extern __shared__ __align__(1024) char memory[];
     return memory;
 }
 
@@ -50,12 +50,20 @@ static inline __device__ void load_in_warp(const void *line, uint32_t *words) {
                  : "r"((uint32_t)__cvta_generic_to_shared(line)));
 }
 
-/* A warp adds a 16x16 by 16x8 product to its sums. Each lane holds the pieces that PTX's mma.m16n8k16 gives it. */
-static inline __device__ void multiply_in_warp(const uint32_t *a, const uint32_t *b, float *sums) {
-    asm volatile(
-        "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+#define SUMS_4(sums, at) "+f"((sums)[at]), "+f"((sums)[(at) + 1]), "+f"((sums)[(at) + 2]), "+f"((sums)[(at) + 3])
+
+/* A warp adds the product of 16 and 8 lines of 32 bytes to its sums: bf16, or floats of which it reads the upper 19
+ * bits. Each lane holds the pieces that PTX's mma gives it. */
+static inline __device__ void multiply_in_warp(bool in_bf16, const uint32_t *a, const uint32_t *b, float *sums) {
+#define MMA(shape, type)                                             \
+    asm("mma.sync.aligned." shape ".row.col.f32." type "." type      \
+        ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+        : SUMS_4(sums, 0)                                            \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+    if (in_bf16)
+        MMA("m16n8k16", "bf16");
+    else
+        MMA("m16n8k8", "tf32");
 }
 
 #endif

@@ -14,7 +14,8 @@
     extern "C" __global__ void __launch_bounds__(threads, blocks) sps_cuda_##name(const __grid_constant__ sps_job job)
 #define DEVICE static __forceinline__ __device__
 #define UNROLLED _Pragma("unroll")
-#define ASSUME __builtin_assume
+#define NOT_UNROLLED _Pragma("unroll 1")
+#define UNROLLED_BY_2 _Pragma("unroll 2")
 #define UNROLLED_BY_8 _Pragma("unroll 8")
 #else
 #include "emulated_device.h"
@@ -22,7 +23,8 @@
 #define DEVICE static inline
 #define UNROLLED
 #define UNROLLED_BY_8
-#define ASSUME (void)
+#define NOT_UNROLLED
+#define UNROLLED_BY_2
 #endif
 
 /* A kernel that waits for the one before it at once. */
@@ -43,6 +45,10 @@
 #define FOR_EACH(item, count)                                                                              \
     for (int64_t item = (int64_t)blockIdx.x * THREADS + THREAD, item##_end = (count); (item) < item##_end; \
          (item) += (int64_t)gridDim.x * THREADS)
+
+#define EACH_OF_FOUR(i) \
+    UNROLLED            \
+    for (int i = 0; (i) < 4; (i)++)
 
 /* The same for work that takes a whole warp, or a whole block. */
 #define FOR_EACH_IN_WARPS(item, count)                                                                          \
@@ -67,13 +73,16 @@ DEVICE sps_cell cell_of(const sps_value *value, int64_t site) {
     return ((const sps_device_value *)value)->cells[site];
 }
 
-DEVICE void clear_sites(const sps_sites *sites) {
-    FOR_EACH (word, (int64_t)sites->height * sites->words)
-        sites->bits[word] = 0;
+DEVICE void clear_sites(const sps_value *value) {
+    FOR_EACH (word, (int64_t)value->sites.height * value->sites.words)
+        value->sites.bits[word] = 0;
+    FOR_EACH (y, value->sites.height)
+        ((const sps_device_value *)value)->line_counts[y] = 0;
 }
 
-DEVICE void add_site(const sps_sites *sites, int y, int x) {
-    atomicOr((unsigned *)sps_sites_line(sites, y) + x / 32, 1U << x % 32);
+DEVICE void add_site(const sps_value *value, int y, int x) {
+    if (!(atomicOr((unsigned *)sps_sites_line(&value->sites, y) + x / 32, 1U << x % 32) >> x % 32 & 1))
+        atomicAdd(&((const sps_device_value *)value)->line_counts[y], 1);
 }
 
 #endif

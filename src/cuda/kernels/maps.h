@@ -155,8 +155,8 @@ DEVICE const float *weighted_source_of(const sps_job *job, int row, int tap, flo
     return source < 0 ? NULL : sps_value_row(input(job, 0), source);
 }
 
-/* What follows a layer's sums and bias: the second input, and ReLU. */
-DEVICE quad finish_sums(const sps_job *job, int row, int channel, quad sums) {
+/* What comes between a layer's sums with their bias, and its ReLU. */
+DEVICE quad complete_sums(const sps_job *job, int row, int channel, quad sums) {
     if (job->layer.empty_row && tree_of(job)->levels[output(job)->nodes.depth].children[row] < 0)
         return quad_at(job->layer.empty_row, channel);
     if (job->input_count > 1) {
@@ -164,8 +164,6 @@ DEVICE quad finish_sums(const sps_job *job, int row, int channel, quad sums) {
         EACH_OF_FOUR (i)
             sums.floats[i] += addend.floats[i];
     }
-    EACH_OF_FOUR (i)
-        sums.floats[i] = job->layer.relu ? fmaxf(sums.floats[i], 0) : sums.floats[i];
     return sums;
 }
 

@@ -5,7 +5,7 @@
 
 #include "geometry/voxels.h"
 
-enum { NONE = -1 };
+enum { NONE = -1, NON_FINITE = -2, NO_RETURN = -3, OUT_OF_RANGE = -4 };
 
 typedef struct {
     const sps_pillar_grid *grid;
@@ -23,7 +23,7 @@ DEVICE grouping grouping_of(const sps_job *job) {
     const sps_value *out = output(job);
     sps_cell_entry *entries = (sps_cell_entry *)job->run->point_scratch;
     int *numbers = (int *)(entries + 2 * room);
-    const grouping made = {(const sps_pillar_grid *)job->params,
+    const grouping made = {&job->description.grid,
                            job->run,
                            entries,
                            numbers,
@@ -40,25 +40,21 @@ DEVICE float feature_of(const sps_device_run *run, int64_t point, int feature) {
     return feature == 2 && run->is_raw ? (float)(value + run->lift) : value;
 }
 
-DEVICE bool passes_screen(sps_device_run *run, int64_t point, int features) {
+/* Or why the point has none. */
+DEVICE int find_cell(const sps_pillar_grid *grid, const sps_device_run *run, int64_t point) {
     const float *values = run->points + point * run->point_stride;
-    bool is_finite = true;
-    for (int f = 0; f < features; f++)
-        is_finite &= fabsf(values[f]) <= FLT_MAX;
-    if (is_finite && (values[0] != 0 || values[1] != 0 || values[2] != 0))
-        return true;
-    atomicAdd(is_finite ? &run->no_return : &run->non_finite, 1);
-    return false;
-}
-
-DEVICE int find_cell(const sps_pillar_grid *grid, sps_device_run *run, int64_t point) {
+    const float xyz[3] = {feature_of(run, point, 0), feature_of(run, point, 1), feature_of(run, point, 2)};
+    for (int f = 0; run->is_raw && f < grid->features; f++)
+        if (!(fabsf(values[f]) <= FLT_MAX))
+            return NON_FINITE;
+    if (run->is_raw ? values[0] == 0 && values[1] == 0 && values[2] == 0 : isnan(xyz[0]))
+        return NO_RETURN;
     int index[3] = {0, 0, 0};
-    for (int axis = 0; axis < (grid->depth > 0 ? 3 : 2); axis++)
-        index[axis] = sps_index_along(sps_grid_axis_of(grid, axis), feature_of(run, point, axis));
-    if ((index[0] | index[1] | index[2]) >= 0)
-        return (index[1] * grid->width + index[0]) * SPS_MAX_GRID_DEPTH + index[2];
-    atomicAdd(&run->out_of_range, 1);
-    return NONE;
+    UNROLLED
+    for (int axis = 0; axis < 3; axis++)
+        index[axis] = axis < 2 || grid->depth > 0 ? sps_index_along(sps_grid_axis_of(grid, axis), xyz[axis]) : 0;
+    return (index[0] | index[1] | index[2]) < 0 ? OUT_OF_RANGE
+                                                : (index[1] * grid->width + index[0]) * SPS_MAX_GRID_DEPTH + index[2];
 }
 
 DEVICE sps_cell flat_cell(const sps_pillar_grid *grid, int cell) {
@@ -71,15 +67,14 @@ KERNEL(clear_cells) {
     const sps_cell_entry empty = {NONE, INT32_MAX, 0, NONE, 0};
     FOR_EACH (entry, all.entry_count)
         all.entries[entry] = empty;
-    clear_sites(&output(job)->sites);
+    clear_sites(output(job));
 }
 
-DEVICE int enter_cell(const grouping *all, sps_device_run *run, int cell) {
+DEVICE int enter_cell(const grouping *all, int cell, int *opened) {
     for (uint64_t at = (uint64_t)cell * UINT64_C(0x9E3779B97F4A7C15) >> 32;; at++) {
         const int entry = (int)(at & (uint64_t)(all->entry_count - 1));
         const int held = atomicCAS(&all->entries[entry].cell, NONE, cell);
-        if (held == NONE)
-            atomicAdd(&run->cells, 1);
+        *opened += held == NONE;
         if (held == NONE || held == cell)
             return entry;
     }
@@ -87,14 +82,21 @@ DEVICE int enter_cell(const grouping *all, sps_device_run *run, int cell) {
 
 KERNEL(enter_points) {
     const grouping all = grouping_of(job);
+    int opened = 0, non_finite = 0, no_return = 0, out_of_range = 0;
     FOR_EACH (point, job->run->point_count) {
-        const bool counts = job->run->is_raw ? passes_screen(job->run, point, all.grid->features)
-                                             : !isnan(feature_of(job->run, point, 0));
-        const int cell = counts ? find_cell(all.grid, job->run, point) : NONE;
-        all.entry_of[point] = cell == NONE ? NONE : enter_cell(&all, job->run, cell);
-        if (cell != NONE)
-            atomicMin(&all.entries[all.entry_of[point]].first_point, (int)point);
+        const int cell = find_cell(all.grid, job->run, point),
+                  entry = cell < 0 ? NONE : enter_cell(&all, cell, &opened);
+        all.entry_of[point] = entry;
+        if (entry != NONE)
+            atomicMin(&all.entries[entry].first_point, (int)point);
+        non_finite += cell == NON_FINITE;
+        no_return += cell == NO_RETURN;
+        out_of_range += cell == OUT_OF_RANGE;
     }
+    count_in_block(&job->run->cells, opened);
+    count_in_block(&job->run->non_finite, non_finite);
+    count_in_block(&job->run->no_return, no_return);
+    count_in_block(&job->run->out_of_range, out_of_range);
 }
 
 DEVICE int opens_cell(const void *context, int point) {
@@ -126,7 +128,7 @@ KERNEL(count_points) {
         if ((all.grid->overflow == SPS_END_SCAN ? point : entry->first_point) >= job->run->first_surplus)
             all.entry_of[point] = NONE;
         else if (atomicAdd(&entry->points, 1) == 0)
-            add_site(&output(job)->sites, cell.y, cell.x);
+            add_site(output(job), cell.y, cell.x);
     }
 }
 
@@ -148,6 +150,10 @@ KERNEL(mark_voxels) {
 KERNEL(place_cells) {
     const grouping all = grouping_of(job);
     const sps_value *out = output(job);
+    int listed = 0;
+    FOR_EACH (index, all.entry_count)
+        listed += all.entries[index].points;
+    listed = add_in_block(&job->run->listed, listed);
     FOR_EACH (index, all.entry_count) {
         sps_cell_entry *entry = &all.entries[index];
         const sps_cell cell = flat_cell(all.grid, entry->cell);
@@ -157,7 +163,7 @@ KERNEL(place_cells) {
         entry->row = all.makes_voxels
                          ? sps_voxel_row((const sps_column *)out->items + site, entry->cell % SPS_MAX_GRID_DEPTH)
                          : site;
-        entry->list = atomicAdd(&job->run->listed, entry->points) + entry->points; /* it fills backwards */
+        entry->list = listed += entry->points; /* it fills backwards */
         all.sorted[entry->row] = SPS_MIN(entry->points, all.grid->max_points);
     }
 }
@@ -211,8 +217,15 @@ KERNEL(order_points) {
             continue;
         const int place = all.starts[entry->row] + earlier;
         all.sorted[place] = (int)point;
-        for (int f = 0; f < all.grid->features && !all.makes_voxels; f++)
-            sps_value_row(output(job), place)[f] = feature_of(job->run, point, f);
+        for (int first = 0; first < all.grid->features && !all.makes_voxels; first += 4) {
+            const int count = all.grid->features - first;
+            float values[4], *row = sps_value_row(output(job), place) + first;
+            EACH_OF_FOUR (f) /* all loads first, since none may pass a store */
+                values[f] = f < count ? feature_of(job->run, point, first + f) : 0;
+            EACH_OF_FOUR (f)
+                if (f < count)
+                    row[f] = values[f];
+        }
     }
 }
 

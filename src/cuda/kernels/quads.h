@@ -12,12 +12,14 @@ typedef struct __attribute__((aligned(8))) {
     uint32_t pairs[2];
 } narrow_quad;
 
-#define EACH_OF_FOUR(i) \
-    UNROLLED            \
-    for (int i = 0; (i) < 4; (i)++)
-
 DEVICE quad quad_at(const float *row, int channel) {
     return *(const quad *)(row + channel);
+}
+
+DEVICE quad rectified(quad value, bool relu) {
+    EACH_OF_FOUR (i)
+        value.floats[i] = relu ? fmaxf(value.floats[i], 0) : value.floats[i];
+    return value;
 }
 
 /* Where the output goes: into floats, into bf16 for the products that read it, or into both. */

@@ -27,6 +27,26 @@ DEVICE int scan_block(int value, int *total) {
     return before;
 }
 
+/* atomicAdd for all threads of a block, in one: atomics on the same word take turns. */
+DEVICE int add_in_block(int *counter, int value) {
+    __shared__ int found;
+    int total = 0;
+    const int before = scan_block(value, &total);
+    if (THREAD == 0)
+        found = total > 0 ? atomicAdd(counter, total) : 0;
+    __syncthreads();
+    return found + before;
+}
+
+/* The same where nobody waits for the result. */
+DEVICE void count_in_block(int *counter, int value) {
+    int total = 0;
+    if (__syncthreads_or(value))
+        scan_block(value, &total);
+    if (THREAD == 0 && total > 0)
+        atomicAdd(counter, total);
+}
+
 typedef int item_sizer(const void *context, int item);
 typedef void item_placer(const void *context, int item, int before);
 

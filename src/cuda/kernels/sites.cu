@@ -3,7 +3,7 @@
 
 #include "ops/voxels/window.h"
 
-enum { WORDS_AT_ONCE = 8 };
+enum { WORDS_AT_ONCE = 8, AHEAD = 4 };
 
 DEVICE void merge_lines(const sps_sites *sites, sps_interval lines, uint64_t *merged) {
     __syncwarp();
@@ -21,58 +21,68 @@ DEVICE void merge_lines(const sps_sites *sites, sps_interval lines, uint64_t *me
     __syncwarp();
 }
 
-/* The table has `limit` lines, of any number of grids. */
+/* For this and the next, the table has `taps` lines, of any number of grids. */
 KERNEL(reach_sites) {
     __shared__ uint64_t merged[SPS_SPREAD_THREADS / SPS_WARP][SPS_MAX_GRID_SIDE / 64];
     uint64_t *own = merged[THREAD / SPS_WARP];
-    FOR_EACH_IN_WARPS (index, job->limit) {
+    FOR_EACH_IN_WARPS (index, job->taps) {
         const sps_site_line line = ((const sps_site_line *)job->table)[index];
         const sps_sites sites = job->values[line.value].value.sites;
         if (line.root >= 0)
             merge_lines(&job->values[line.root].value.sites, line.lines, own);
-        for (int x = LANE; x < 64 * sites.words; x += SPS_WARP) {
-            bool is_reached = x < sites.width;
-            if (is_reached && line.root >= 0)
-                is_reached = sps_bits_find(own, line.columns[x].end, line.columns[x].begin, true) < line.columns[x].end;
-            const unsigned bits = __ballot_sync(ALL_LANES, is_reached);
-            if (LANE == 0)
-                ((unsigned *)sps_sites_line(&sites, line.y))[x / SPS_WARP] = bits;
+        int count = 0;
+        for (int left = 0; left < 64 * sites.words; left += AHEAD * SPS_WARP) {
+            sps_interval columns[AHEAD];
+            UNROLLED
+            for (int i = 0; i < AHEAD; i++)
+                columns[i] = line.columns[SPS_MIN(left + i * SPS_WARP + LANE, sites.width - 1)];
+            UNROLLED
+            for (int i = 0; i < AHEAD; i++) {
+                const int x = left + i * SPS_WARP + LANE;
+                const unsigned bits = __ballot_sync(
+                    ALL_LANES, x < sites.width && (line.root < 0 || sps_bits_find(own, columns[i].end, columns[i].begin,
+                                                                                  true) < columns[i].end));
+                count += sps_popcount(bits);
+                if (LANE == 0 && x < 64 * sites.words)
+                    ((unsigned *)sps_sites_line(&sites, line.y))[x / SPS_WARP] = bits;
+            }
         }
+        if (LANE == 0)
+            job->values[line.value].line_counts[line.y] = count;
     }
 }
 
-typedef struct {
-    sps_sites sites;
-    sps_cell *cells;
-    int limit;
-} numbering;
-
-DEVICE int sites_in_word(const void *context, int word) {
-    return sps_popcount(((const numbering *)context)->sites.bits[word]);
-}
-
-/* Other blocks may count a word before or after its surplus goes: they pass the limit either way. */
-DEVICE void list_word(const void *context, int word, int before) {
-    const numbering *own = (const numbering *)context;
-    const int y = word / own->sites.words, x = word % own->sites.words * 64;
-    uint64_t left = own->sites.bits[word];
-    own->sites.before[word] = SPS_MIN(before, own->limit);
-    for (; left && before < own->limit; left &= left - 1) {
-        const sps_cell cell = {y, x + sps_lowest_bit(left)};
-        own->cells[before++] = cell;
-    }
-    if (left)
-        own->sites.bits[word] &= ~left;
-}
-
-/* Numbers and lists the first `limit` sites, and removes any others. The table has `taps` values. */
+/* Numbers and lists the first `limit` sites, and removes any others. */
 KERNEL(number_sites) {
-    FOR_EACH_IN_BLOCKS (task, job->taps * PARTS) {
-        sps_device_value *out = &job->values[((const int *)job->table)[task / PARTS]];
-        const numbering own = {out->value.sites, out->cells, job->limit};
-        int total = 0;
-        if (scan_part(task % PARTS, own.sites.height * own.sites.words, sites_in_word, list_word, &own, &total))
-            out->value.sites.count = SPS_MIN(total, job->limit);
+    FOR_EACH_IN_WARPS (index, job->taps) {
+        const sps_site_line line = ((const sps_site_line *)job->table)[index];
+        sps_device_value *out = &job->values[line.value];
+        const sps_sites sites = out->value.sites;
+        sps_cell *cells = out->cells;
+        int next = 0;
+        UNROLLED_BY_8
+        for (int y = LANE; y < line.y; y += SPS_WARP)
+            next += out->line_counts[y];
+        next = __reduce_add_sync(ALL_LANES, next);
+        for (int word = 0; word < sites.words; word++) {
+            uint64_t *place = sps_sites_line(&sites, line.y) + word, surplus = 0;
+            const uint64_t bits = *place;
+            for (int bit = LANE; bit < 64; bit += SPS_WARP) {
+                const sps_cell cell = {line.y, 64 * word + bit};
+                const int number = next + sps_popcount(bits & ((UINT64_C(1) << bit) - 1));
+                if (bits >> bit & 1 && number < job->limit)
+                    cells[number] = cell;
+                if (next + sps_popcount(bits) > job->limit)
+                    surplus |= (uint64_t)__ballot_sync(ALL_LANES, number >= job->limit) << (bit - LANE);
+            }
+            if (LANE == 0 && surplus)
+                *place = bits & ~surplus;
+            if (LANE == 0)
+                sites.before[line.y * sites.words + word] = SPS_MIN(next, job->limit);
+            next += sps_popcount(bits);
+        }
+        if (LANE == 0 && line.y == sites.height - 1)
+            out->value.sites.count = SPS_MIN(next, job->limit);
     }
 }
 

@@ -225,9 +225,9 @@ uint32_t pack_bf16(float low, float high) {
     return rounded(high) << 16 | rounded(low);
 }
 
-/* As the PTX manual lays out mma.m16n8k16. Lane 4g + t holds the depths 2t and 2t + 1, and those 8 further on: of the
- * rows g and g + 8 in a, and of the column g in b. Its sums are those rows' columns 2t and 2t + 1. */
-void multiply_in_warp(const uint32_t *a, const uint32_t *b, float *sums) {
+/* As PTX lays out mma.m16n8k16 for bf16 and m16n8k8 for TF32. Lane 4g + t holds the words t and t + 4: of the rows g
+ * and g + 8 in a, and of the column g in b. Its sums are those rows' columns 2t and 2t + 1. */
+void multiply_in_warp(bool in_bf16, const uint32_t *a, const uint32_t *b, float *sums) {
     uint32_t(*lanes)[WORDS] = exchange((uint32_t[]){a[0], a[1], a[2], a[3], b[0], b[1]}, WORDS);
     const unsigned lane = threadIdx.x % SPS_WARP;
     for (unsigned i = 0; i < 4; i++) {
@@ -235,8 +235,9 @@ void multiply_in_warp(const uint32_t *a, const uint32_t *b, float *sums) {
         for (unsigned pair = 0; pair < 8; pair++) {
             const uint32_t left = lanes[row % 8 * 4 + pair % 4][row / 8 + pair / 4 * 2],
                            right = lanes[column * 4 + pair % 4][4 + pair / 4];
-            sums[i] += (word){.bits = left << 16}.value * (word){.bits = right << 16}.value +
-                       (word){.bits = left & 0xffff0000}.value * (word){.bits = right & 0xffff0000}.value;
+            const uint32_t upper = in_bf16 ? 0xffff0000 : 0xffffe000;
+            sums[i] += (in_bf16 ? (word){.bits = left << 16}.value * (word){.bits = right << 16}.value : 0) +
+                       (word){.bits = left & upper}.value * (word){.bits = right & upper}.value;
         }
     }
 }

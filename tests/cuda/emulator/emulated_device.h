@@ -27,14 +27,16 @@ void close_copies(void);
 void await_copies(unsigned pending);
 void load_in_warp(const void *line, uint32_t *words);
 uint32_t pack_bf16(float low, float high);
-void multiply_in_warp(const uint32_t *a, const uint32_t *b, float *sums);
+void multiply_in_warp(bool in_bf16, const uint32_t *a, const uint32_t *b, float *sums);
 
 static inline int atomicAdd(int *place, int value) {
     return (*place += value) - value;
 }
 
-static inline void atomicOr(unsigned *place, unsigned bits) {
+static inline unsigned atomicOr(unsigned *place, unsigned bits) {
+    const unsigned found = *place;
     *place |= bits;
+    return found;
 }
 
 static inline void atomicMin(int *place, int value) {
