@@ -4,6 +4,7 @@ import argparse
 import importlib.util
 import tempfile
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -100,7 +101,11 @@ def race_unet(points: peers.Array, args: argparse.Namespace) -> None:
             model = sparsight.load(weights.name, config.name, "semantickitti", precision=precision, device=args.device)
             return partial(model.run_octree, own_tree, (), xyz)
 
-        race("UNet", {"ocnn": lambda: module(features, tree, DEPTH, queries.clone())}, ours, args)
+        def theirs(dtype: torch.dtype) -> Run:
+            copy, given = deepcopy(module).to(dtype), features.to(dtype)
+            return lambda: copy(given, tree, DEPTH, queries.clone())
+
+        race("UNet", {"ocnn in fp32": theirs(torch.float32), "ocnn in fp16": theirs(torch.float16)}, ours, args)
 
 
 def main() -> None:

@@ -50,7 +50,7 @@ class Pipeline:
         }
         described = torch.cat([parts[name] for name in self.parts], 1).to(self.dtype)
         rows = torch.nn.functional.linear(described, self.weight, self.bias)
-        canvas = rows.new_zeros(cells + 4096, rows.shape[1]).index_reduce_(0, cell, rows, "amax")
+        canvas = rows.new_zeros(cells + 4096, rows.shape[1]).scatter_reduce_(0, cell[:, None].expand_as(rows), rows, "amax")
         return canvas[:cells].view(1, self.height, self.width, -1).permute(0, 3, 1, 2)
 
     def run(self) -> None:

@@ -22,10 +22,8 @@ static int by_rising_value(const void *a, const void *b) {
 
 /* The first round of the streets only warms the runner. */
 static sps_status time_runs(benchmark *job, sps_error *err) {
-    static const float AGE = 0;
     for (int i = -STREETS; i < job->runs; i++) {
-        sps_cloud cloud = job->scans[(i + STREETS) % STREETS]->cloud;
-        cloud.fields[cloud.field_count++] = (sps_field){"age", SPS_F32, &AGE, 0};
+        const sps_cloud cloud = newest_sweep(job->scans[(i + STREETS) % STREETS]);
         sps_detections found;
         if (sps_detect(job->engine.runner, &cloud, NULL, &found, err) != SPS_OK)
             return SPS_INVALID;

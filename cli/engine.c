@@ -74,3 +74,10 @@ void close_engine(engine *opened) {
     sps_runner_free(opened->runner);
     sps_plan_free(opened->plan);
 }
+
+sps_cloud newest_sweep(const sps_simulation *scan) {
+    static const float AGE = 0;
+    sps_cloud cloud = scan->cloud;
+    cloud.fields[cloud.field_count++] = (sps_field){"age", SPS_F32, &AGE, 0};
+    return cloud;
+}

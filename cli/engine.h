@@ -21,4 +21,7 @@ int open_model(const arguments *args, sps_model **model);
 int open_engine(const arguments *args, sps_task task, const sps_model *model, engine *opened);
 void close_engine(engine *opened);
 
+/* A simulated sweep as the newest of several, so that every detector can read it. */
+sps_cloud newest_sweep(const sps_simulation *scan);
+
 #endif

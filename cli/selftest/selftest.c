@@ -35,7 +35,8 @@ static float *extend(outcome *found, int64_t count) {
 
 static sps_status find_boxes(const selftest *test, sps_runner *runner, outcome *found, sps_error *err) {
     sps_detections boxes;
-    if (sps_detect(runner, &test->scan->cloud, NULL, &boxes, err) != SPS_OK)
+    const sps_cloud cloud = newest_sweep(test->scan);
+    if (sps_detect(runner, &cloud, NULL, &boxes, err) != SPS_OK)
         return SPS_INVALID;
     found->dropped = boxes.dropped;
     float *values = extend(found, (int64_t)boxes.count * BOX_VALUES);
@@ -161,7 +162,6 @@ static sps_status make_inputs(selftest *test, sps_error *err) {
 }
 
 static int compare_all(selftest *test, const sps_model *whole, int beams) {
-    static const float AGE = 0;
     sps_error err;
     bool passes = true;
     if (make_inputs(test, &err) != SPS_OK)
@@ -176,7 +176,6 @@ static int compare_all(selftest *test, const sps_model *whole, int beams) {
     sps_simulation_free(test->scan);
     if (sps_simulate(&(sps_simulation_options){.beams = beams}, &test->scan, &err) != SPS_OK)
         return failure(&err);
-    test->scan->cloud.fields[test->scan->cloud.field_count++] = (sps_field){"age", SPS_F32, &AGE, 0};
     return compare(test, "a whole detector", whole, ON_SCANS) && passes ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -76,7 +76,11 @@ static const trial_node IMAGES[] = {
     {"large", "resize2d", NULL, "'factor': 2"},
     {"lines", "reduce_lines", "product", "'mode': 'sum'"},
     {"repeated", "repeat_lines", NULL, "'width': 3"},
-    {"outputs", "grid_outputs", "large repeated", "'outputs': [" PLACED("4, 20, 24") ", " PLACED("4, 10, 3") "]"},
+    {"doubled", "upconv2d", "deep", "'channels': 101, 'stride': 2", LINEAR("70x101x2x2", "101")},
+    {"positive", "relu"},
+    {"projected", "conv2d", NULL, "'channels': 37, 'kernel': 1, 'stride': 1, 'pad': 0", LINEAR("37x101x1x1", "37")},
+    {"outputs", "grid_outputs", "large repeated projected",
+     "'outputs': [" PLACED("4, 20, 24") ", " PLACED("4, 10, 3") ", " PLACED("37, 20, 24") "]"},
     {0}};
 
 static const trial_node OCTREES[] = {

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from detector_cases import assert_same_objects
 from harness import EMULATED, ROOT, assert_same_boxes, attempt, jsonl, refused, run
 
 
@@ -39,3 +40,12 @@ def test_a_crowded_pillar_keeps_its_first_points(case):
 
 def test_dumps_are_refused(case):
     refused("detect", EMULATED, *case.args, "--dump", case.folder, case.scan, naming="only on the cpu")
+
+
+def test_more_boxes_than_a_window_are_suppressed_as_on_the_cpu(case):
+    nms = {"NMS_THRESH": 0.3, "NMS_PRE_MAXSIZE": 4300, "NMS_POST_MAXSIZE": 4300}
+    case.change({f"MODEL.POST_PROCESSING.NMS_CONFIG.{key}": value for key, value in nms.items()})
+    case.save_scan("scan.bin", np.random.default_rng(0).uniform([-4, -8, -3, 0], [20, 8, 1, 1], (3000, 4)))
+    (want,), (got,) = (jsonl("detect", *device, *case.args, "--score", 0, case.scan) for device in ([], [EMULATED]))
+    assert 900 < len(want["boxes"]) < 4000
+    assert_same_objects(got["boxes"], want["boxes"])
