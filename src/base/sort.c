@@ -49,12 +49,6 @@ static void sort_by_digits(const sps_sorted sides[2], int start, int count, int 
     }
 }
 
-void sps_sort_keys(sps_sorted items, sps_sorted spare, int count, int bits) {
-    for (int i = 0; i < count; i++)
-        items.order[i] = i;
-    sort_by_digits((sps_sorted[]){items, spare}, 0, count, bits);
-}
-
 /* Many items are first dealt into buckets by their highest bits. Each bucket is then sorted within a cache. */
 typedef struct {
     sps_sorted items, spare;
@@ -107,4 +101,10 @@ void sps_sort_pairs(sps_sorted items, sps_sorted spare, int count, int bits, int
     }
     sps_parallel_for(threads, SHARES, deal_share, &job);
     sps_parallel_for(threads, BUCKETS, sort_bucket, &job);
+}
+
+void sps_sort_keys(sps_sorted items, sps_sorted spare, int count, int bits) {
+    for (int i = 0; i < count; i++)
+        items.order[i] = i;
+    sps_sort_pairs(items, spare, count, bits, 1);
 }

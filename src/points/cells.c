@@ -41,7 +41,7 @@ static inline uint64_t key_of(const sorter *job, int64_t item, int first_axis, i
     return key;
 }
 
-static void make_keys(void *context, int64_t first, int count, int worker) {
+SPS_WIDE_VECTORS static void make_keys(void *context, int64_t first, int count, int worker) {
     (void)worker;
     const sorter job = *(const sorter *)context;
     const bool is_usual = job.first_axis == 0 && job.end_axis == 3;

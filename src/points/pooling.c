@@ -23,22 +23,31 @@ typedef struct {
     int32_t *out_labels;
 } pooling_job;
 
-static sps_status find_cells(const sps_call *call, const pooling_job *job, int64_t first, int64_t end) {
-    const float inverse = 1 / job->size, *points = job->points;
-    float origin[3] = {INFINITY, INFINITY, INFINITY};
-    for (int64_t i = 3 * first; job->from_corner && i < 3 * end; i += 3)
-        for (int axis = 0; axis < 3; axis++)
-            origin[axis] = SPS_MIN(points[i + axis], origin[axis]);
-    for (int axis = 0; axis < 3; axis++)
-        origin[axis] = floorf(origin[axis] * inverse) * job->size;
+enum { RUN = 48 }; /* coordinates: whole points and whole vectors */
+
+SPS_WIDE_VECTORS static sps_status find_cells(const sps_call *call, const pooling_job *job, int64_t first,
+                                              int64_t end) {
+    const float size = job->size, inverse = 1 / size, *points = job->points + 3 * first;
+    const bool from_corner = job->from_corner;
+    const int64_t count = 3 * (end - first);
+    int32_t *cells = job->cells + 3 * first;
+    float lowest[RUN], origin[RUN];
+    for (int i = 0; i < RUN; i++)
+        lowest[i] = INFINITY;
+    for (int64_t at = 0; from_corner && at < count; at += RUN)
+        for (int i = 0, length = (int)SPS_MIN(count - at, RUN); i < length; i++)
+            lowest[i] = SPS_MIN(points[at + i], lowest[i]);
+    for (int i = 3; i < RUN; i++)
+        lowest[i % 3] = SPS_MIN(lowest[i], lowest[i % 3]);
+    for (int i = 0; i < RUN; i++)
+        origin[i] = i < 3 ? floorf(lowest[i] * inverse) * size : origin[i - 3];
     int is_far = 0;
-    for (int64_t i = 3 * first; i < 3 * end; i += 3) {
-        for (int axis = 0; axis < 3; axis++) {
-            const float place =
-                job->from_corner ? (points[i + axis] - origin[axis]) / job->size : points[i + axis] * inverse;
-            const bool fits = fabsf(place) < 0x1p31F;
+    for (int64_t at = 0; at < count; at += RUN) {
+        for (int i = 0, length = (int)SPS_MIN(count - at, RUN); i < length; i++) {
+            const float place = from_corner ? (points[at + i] - origin[i]) / size : points[at + i] * inverse;
+            const int fits = fabsf(place) < 0x1p31F;
             const int32_t cut = (int32_t)(fits ? place : 0);
-            job->cells[i + axis] = cut - ((float)cut > place);
+            cells[at + i] = cut - ((float)cut > place);
             is_far |= !fits;
         }
     }
@@ -108,8 +117,11 @@ static void pool_block(void *context, int64_t first, int count, int worker) {
         }
         if (job.position_fn != SPS_POOL_CENTER)
             pool(job.position_fn, job.points, 3, members, size, nearest, position);
-        pool(job.feature_fn, job.features, job.channels, members, size, nearest,
-             job.out_features + cell * job.channels);
+        if (job.channels == 4) /* one vector */
+            pool(job.feature_fn, job.features, 4, members, size, nearest, job.out_features + 4 * cell);
+        else
+            pool(job.feature_fn, job.features, job.channels, members, size, nearest,
+                 job.out_features + cell * job.channels);
         if (job.labels)
             job.out_labels[cell] = commonest(job.labels, members, size, job.votes + start);
     }

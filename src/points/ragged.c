@@ -51,26 +51,31 @@ DEFINE_SUM(sum_doubles, double)
 DEFINE_SUM(sum_ints, uint32_t)
 DEFINE_SUM(sum_longs, uint64_t)
 
-typedef float four_floats __attribute__((vector_size(16), aligned(4), may_alias));
-typedef int32_t four_masks __attribute__((vector_size(16), aligned(4), may_alias));
+enum { SPAN = 16 };
+typedef float span_floats __attribute__((vector_size(4 * SPAN), aligned(4), may_alias));
+typedef int32_t span_masks __attribute__((vector_size(4 * SPAN), aligned(4), may_alias));
+typedef float four_floats __attribute__((vector_size(16)));
+typedef union {
+    span_floats whole;
+    four_floats quarters[4];
+} span_quarters;
 
 /* The lengths cannot be predicted, so an item's end is masked out of a whole span, and takes no branch. */
-static void sum_single_floats(void *context, int64_t first, int count, int worker) {
-    enum { SPAN = 16 };
+SPS_WIDE_VECTORS static void sum_single_floats(void *context, int64_t first, int count, int worker) {
     static const int32_t KEPT[2 * SPAN] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
     const ragged_job job = *(const ragged_job *)context;
     const float *values = (const float *)job.values;
     const int64_t end = first + count, last_start = job.items.at[job.items.count] - SPAN;
     for (; first < end && job.items.at[first + 1] <= last_start; first++) {
-        const four_floats *span = (const four_floats *)(values + job.items.at[first]);
+        const span_floats *span = (const span_floats *)(values + job.items.at[first]);
         int64_t left = job.items.at[first + 1] - job.items.at[first];
-        four_floats sum = {0};
-        for (; left > SPAN; left -= SPAN, span += SPAN / 4)
-            sum += (span[0] + span[1]) + (span[2] + span[3]);
-        const four_masks *kept = (const four_masks *)(KEPT + SPAN - left);
-        for (int i = 0; i < SPAN / 4; i++)
-            sum += (four_floats)((four_masks)span[i] & kept[i]);
-        ((float *)job.out)[first] = (sum[0] + sum[2]) + (sum[1] + sum[3]);
+        span_floats sum = {0};
+        for (; left > SPAN; left -= SPAN)
+            sum += *span++;
+        sum += (span_floats)((span_masks)*span & *(const span_masks *)(KEPT + SPAN - left));
+        const span_quarters parts = {sum};
+        const four_floats four = (parts.quarters[0] + parts.quarters[2]) + (parts.quarters[1] + parts.quarters[3]);
+        ((float *)job.out)[first] = (four[0] + four[2]) + (four[1] + four[3]);
     }
     sum_floats(context, first, (int)(end - first), worker);
 }

@@ -86,8 +86,8 @@ sps_status sps_take_coordinates(sps_call *call, const char *what, const sps_tens
     return SPS_OK;
 }
 
-sps_status sps_require_finite(const sps_call *call, const char *what, const float *values, int64_t rows,
-                              int64_t columns) {
+SPS_WIDE_VECTORS sps_status sps_require_finite(const sps_call *call, const char *what, const float *values,
+                                               int64_t rows, int64_t columns) {
     int is_finite = 1;
     for (int64_t i = 0; i < rows * columns; i++)
         is_finite &= fabsf(values[i]) <= FLT_MAX;
@@ -97,8 +97,8 @@ sps_status sps_require_finite(const sps_call *call, const char *what, const floa
     return SPS_OK;
 }
 
-sps_status sps_take_indices(sps_call *call, const char *what, const sps_tensor *tensor, const char *pattern, int lowest,
-                            int64_t end, const int32_t **indices) {
+SPS_WIDE_VECTORS sps_status sps_take_indices(sps_call *call, const char *what, const sps_tensor *tensor,
+                                             const char *pattern, int lowest, int64_t end, const int32_t **indices) {
     SPS_TRY(sps_take(call, what, tensor, pattern, SPS_I32, indices));
     const int32_t *values = *indices, last = (int32_t)(end - 1);
     int is_outside = 0;
@@ -110,8 +110,8 @@ sps_status sps_take_indices(sps_call *call, const char *what, const sps_tensor *
     return SPS_OK;
 }
 
-sps_status sps_take_splits(sps_call *call, const char *what, const sps_ragged *ragged, const char *pattern,
-                           sps_splits *splits) {
+SPS_WIDE_VECTORS sps_status sps_take_splits(sps_call *call, const char *what, const sps_ragged *ragged,
+                                            const char *pattern, sps_splits *splits) {
     const int64_t rows = ragged->values.shape.dims[0];
     sps_tensor given = ragged->splits;
     if (!sps_is_given(&given)) {
@@ -123,7 +123,7 @@ sps_status sps_take_splits(sps_call *call, const char *what, const sps_ragged *r
     SPS_TRY(sps_take(call, what, &given, pattern, SPS_I64, &splits->at));
     splits->count = (int)given.shape.dims[0] - 1;
     const uint64_t *at = (const uint64_t *)splits->at;
-    uint64_t signs = 0; /* a test that every processor has vectors for */
+    uint64_t signs = 0;
     for (int i = 0; i < splits->count; i++)
         signs |= at[i + 1] | (at[i + 1] - at[i]);
     if (signs >> 63 || splits->count < 0 || splits->at[0] != 0 || splits->at[splits->count] != rows)
