@@ -18,7 +18,6 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.14)
@@ -37,7 +36,7 @@ sparsight_sources(runtime src/base src/tensor src/kernels src/geometry src/geome
 add_library(sparsight STATIC ${runtime})
 add_library(sparsight::sparsight ALIAS sparsight)
 target_include_directories(sparsight PUBLIC include PRIVATE src)
-target_link_libraries(sparsight PRIVATE PkgConfig::JANSSON OpenMP::OpenMP_C Threads::Threads m)
+target_link_libraries(sparsight PRIVATE PkgConfig::JANSSON Threads::Threads m)
 include(cmake/kernels.cmake)
 include(cmake/cuda.cmake)
 
@@ -62,7 +61,8 @@ endif()
 
 add_library(sparsight_shared SHARED $<TARGET_OBJECTS:sparsight>)
 set_target_properties(sparsight_shared PROPERTIES OUTPUT_NAME sparsight EXPORT_NAME sparsight)
-target_link_libraries(sparsight_shared PRIVATE sparsight)
+# Its threads outlive a call, so it is never unloaded.
+target_link_libraries(sparsight_shared PRIVATE sparsight -Wl,-z,nodelete)
 if(NOT SKBUILD AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
     set_target_properties(sparsight_shared PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
     include(cmake/install.cmake)

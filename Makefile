@@ -8,9 +8,9 @@ PACKAGE_FLAGS = -DSPARSIGHT_PYTHON_PACKAGE=ON -DPython_EXECUTABLE=$(PYTHON)
 TEST_FLAGS = $(PACKAGE_FLAGS) -DSPARSIGHT_TESTS=ON -DSPARSIGHT_PYTHON=$(PYTHON) -DSPARSIGHT_OCNN_PYTHON=$(OCNN_PYTHON)
 C_FILES = $(shell find include src cli python tests examples bench -name '*.[ch]' -o -name '*.cu')
 
-# $(call build,FOLDER,FLAGS) and $(call check,FOLDER). Tests share the cores, so idle threads must not spin.
+# $(call build,FOLDER,FLAGS) and $(call check,FOLDER).
 build = cmake -S . -B $(1) --log-level=WARNING -DSPARSIGHT_CUDA=$(CUDA) $(2) $(CMAKE_FLAGS) && cmake --build $(1) -j $(JOBS)
-check = cd $(1) && OMP_WAIT_POLICY=passive ctest --output-on-failure -j $(JOBS)
+check = cd $(1) && ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all wheel demo test test-arm fuzz lint format bench bench-tools bench-detect bench-models bench-octree bench-operators bench-read clean

@@ -17,8 +17,8 @@ if(SPARSIGHT_WERROR)
 endif()
 
 # Multiply-adds are fused only where the code says so: points must land in the cells that training gave them.
-# The other two flags change no result and let comparisons and square roots be vectorised.
-add_c_options(-ffp-contract=off -fno-trapping-math -fno-math-errno)
+# The other flags change no result and let comparisons, square roots and marked sums be vectorised.
+add_c_options(-ffp-contract=off -fno-trapping-math -fno-math-errno -fopenmp-simd)
 
 if(SPARSIGHT_SANITIZE)
     set(sanitizers -fsanitize=address -fsanitize=undefined -fsanitize=float-cast-overflow -fno-sanitize-recover=all)

@@ -12,7 +12,7 @@ add_custom_command(OUTPUT ${sealed} DEPENDS sparsight VERBATIM
 add_custom_target(sparsight_sealed ALL DEPENDS ${sealed})
 
 set(requires jansson)
-set(libraries ${OpenMP_C_LIB_NAMES} m)
+set(libraries pthread m)
 if(NOT SPARSIGHT_RUNTIME_ONLY)
     list(APPEND requires ${format_libraries})
     list(APPEND libraries ${CMAKE_DL_LIBS})

@@ -8,7 +8,7 @@ if [ -e build/laszip/only/$library ] || /sbin/ldconfig -p | grep -q $library; th
 fi
 if command -v micromamba >/dev/null && echo "Installing LASzip into build/laszip" &&
     micromamba create --quiet --yes --prefix "$PWD/build/laszip" --channel conda-forge laszip; then
-    # The built command looks here. Beside the library itself, it would also find conda's OpenMP.
+    # The built command looks here. Beside the library itself, it would also find conda's builds of other libraries.
     mkdir -p build/laszip/only
     ln -s ../lib/$library build/laszip/only/
 else

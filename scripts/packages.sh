@@ -12,7 +12,7 @@ for group in "$@"; do
     test) needed="$needed libcmocka-dev python3 python3-dev python3-venv chromium" ;;
     bench) needed="$needed python3 python3-dev python3-venv time libegl1 libgl1 libusb-1.0-0" ;;
     wheel) needed="$needed python3 python3-dev python3-venv" ;;
-    lint) needed="$needed clang-format clang-tidy libomp-dev" ;;
+    lint) needed="$needed clang-format clang-tidy" ;;
     compilers) needed="$needed g++ clang libclang-rt-dev" ;;
     arm) needed="$needed gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" ;;
     *) echo "packages.sh: unknown group $group" >&2 && exit 2 ;;

@@ -1,26 +1,41 @@
 #include "base/parallel.h"
 
-#include <omp.h>
-#include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 #include "base/arith.h"
 
-/* A forked child would wait for ever on the parent's pool, so the pool is ended first. It restarts on demand. */
-static void end_pool(void) {
-    omp_pause_resource_all(omp_pause_soft);
-}
-
-__attribute__((constructor)) static void survive_forks(void) {
-    pthread_atfork(end_pool, NULL, NULL);
-}
-
 sps_status sps_resolve_threads(int *threads, sps_error *err) {
     if (*threads < 0 || *threads > SPS_MAX_THREADS)
         return sps_invalid(err, "threads: got %d, expected 1 to %d, or 0 for all cores", *threads, SPS_MAX_THREADS);
+    cpu_set_t allowed; /* too small only on a machine of over a thousand cores */
     if (*threads == 0)
-        *threads = SPS_MIN(omp_get_num_procs(), SPS_MAX_THREADS);
+        *threads = sched_getaffinity(0, sizeof allowed, &allowed) ? SPS_MAX_THREADS
+                                                                  : SPS_MIN(CPU_COUNT(&allowed), SPS_MAX_THREADS);
     return SPS_OK;
+}
+
+/* Each worker starts on a share of its own, so that from layer to layer the same rows stay in the same cache. */
+typedef struct {
+    int threads;
+    int64_t tasks;
+    sps_task_fn *run;
+    void *context;
+    struct {
+        _Alignas(64) atomic_int_least64_t next;
+    } shares[SPS_MAX_THREADS];
+} task_job;
+
+static void take_tasks(void *context, int worker) {
+    task_job *job = context;
+    for (int turn = 0; turn < job->threads; turn++) {
+        const int share = (worker + turn) % job->threads;
+        const int64_t end = sps_share_start(job->tasks, share + 1, job->threads);
+        atomic_int_least64_t *next = &job->shares[share].next;
+        for (int64_t task; atomic_load_explicit(next, memory_order_relaxed) < end &&
+                           (task = atomic_fetch_add_explicit(next, 1, memory_order_relaxed)) < end;)
+            job->run(job->context, task, worker);
+    }
 }
 
 void sps_parallel_for(int threads, int64_t tasks, sps_task_fn *run, void *context) {
@@ -29,22 +44,14 @@ void sps_parallel_for(int threads, int64_t tasks, sps_task_fn *run, void *contex
             run(context, task, 0);
         return;
     }
-    /* Each worker starts on a share of its own, so that from layer to layer the same rows stay in the same cache. */
-    struct {
-        _Alignas(64) atomic_int_least64_t next;
-    } shares[SPS_MAX_THREADS];
-    for (int share = 0; share < threads; share++)
-        atomic_init(&shares[share].next, sps_share_start(tasks, share, threads));
-        /* Always the whole team, even for a few tasks: libgomp allocates whenever the team's size changes. */
-#pragma omp parallel num_threads(threads)
-    for (int turn = 0, worker = omp_get_thread_num(); turn < threads; turn++) {
-        const int share = (worker + turn) % threads;
-        const int64_t end = sps_share_start(tasks, share + 1, threads);
-        atomic_int_least64_t *next = &shares[share].next;
-        for (int64_t task; atomic_load_explicit(next, memory_order_relaxed) < end &&
-                           (task = atomic_fetch_add_explicit(next, 1, memory_order_relaxed)) < end;)
-            run(context, task, worker);
-    }
+    task_job job; /* not cleared: most of its shares are not used */
+    job.threads = (int)SPS_MIN(threads, tasks);
+    job.tasks = tasks;
+    job.run = run;
+    job.context = context;
+    for (int share = 0; share < job.threads; share++)
+        atomic_init(&job.shares[share].next, sps_share_start(tasks, share, job.threads));
+    sps_team_run(threads, job.threads, take_tasks, &job);
 }
 
 typedef struct {

@@ -1,12 +1,11 @@
-/* The one place that starts threads. */
+/* Loops on several threads. */
 #ifndef SPS_BASE_PARALLEL_H
 #define SPS_BASE_PARALLEL_H
 
 #include <stdint.h>
 
 #include "base/error.h"
-
-enum { SPS_MAX_THREADS = 256 };
+#include "base/team.h"
 
 /* `worker` is below the thread count, and no two tasks run on the same worker at once. */
 typedef void sps_task_fn(void *context, int64_t task, int worker);

@@ -52,7 +52,7 @@ def fuzz(parser, args):
     limits = f"-max_total_time={args.seconds}", "-timeout=10", "-rss_limit_mb=2048", "-malloc_limit_mb=65536"
     with (log := args.folder / f"{parser}.log").open("w") as output:
         command = "./fuzz", parser, "-seed=1", f"-artifact_prefix={parser}-", "-print_final_stats=1", *limits
-        environment = os.environ | {"OMP_THREAD_LIMIT": "1", "ASAN_OPTIONS": "allocator_may_return_null=1"}
+        environment = os.environ | {"ASAN_OPTIONS": "allocator_may_return_null=1"}
         status = subprocess.run(command, cwd=args.folder, stderr=output, env=environment).returncode
     runs = re.findall(r"number_of_executed_units: (\d+)", log.read_text(errors="replace"))
     print(f"{parser}: {''.join(runs)} runs, {f'a fault; see {log}' if status else 'no fault'}", flush=True)

@@ -1,4 +1,4 @@
-/* Counts every allocation in the process, those of OpenMP's runtime included. */
+/* Counts every allocation in the process, the C library's included. */
 #include <stdatomic.h>
 
 #include "support/detector.h"
