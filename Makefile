@@ -13,7 +13,7 @@ build = cmake -S . -B $(1) --log-level=WARNING -DSPARSIGHT_CUDA=$(CUDA) $(2) $(C
 check = cd $(1) && ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all wheel demo test test-arm fuzz lint format bench bench-tools bench-detect bench-models bench-octree bench-operators bench-read clean
+.PHONY: all wheel demo test test-arm test-threads fuzz lint format bench bench-tools bench-detect bench-models bench-octree bench-operators bench-read clean
 
 all:
 	@scripts/packages.sh build
@@ -51,12 +51,18 @@ test-arm:
 	export QEMU_CPU=cortex-a72 && $(call check,build/arm64)
 	export QEMU_CPU=max && $(call check,build/arm64) -R 'kernels|precisions'
 
+# One test forks, and TSan allows a child's threads only when told to.
+test-threads:
+	@scripts/packages.sh build test
+	$(call build,build/threads,-DSPARSIGHT_TESTS=ON -DSPARSIGHT_RUNTIME_ONLY=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=thread")
+	export TSAN_OPTIONS=die_after_fork=0 && $(call check,build/threads) -R 'parallel|detect|octree|search|operators'
+
 # Takes its seeds from the tests, so `make test` comes first. FUZZ="--seconds 30 --parsers onnx" shortens it.
 fuzz:
 	@scripts/packages.sh compilers lint
 	cmake -S . -B build/fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang -DSPARSIGHT_SANITIZE=ON -DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link
 	cmake --build build/fuzz -j $(JOBS) --target fuzz
-	$(PYTHON) tests/fuzz/run.py build/fuzz $(FUZZ)
+	$(PYTHON) tests/fuzz/run.py build/fuzz build/tests/written $(FUZZ)
 
 lint:
 	@scripts/packages.sh build test lint

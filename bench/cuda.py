@@ -68,8 +68,8 @@ def seeded_pointpillars(points: peers.Array, folder: Path) -> Path:
 
 def race_pointpillars(points: peers.Array, model: Path, args: argparse.Namespace) -> None:
     pipeline = Pipeline(model, points, args.device)
-    whole, network = pipeline.run, partial(pipeline.network, pipeline.canvas())
-    run_whole, run_network = map(replayed, (whole, network)) if args.device == "cuda" else (whole, network)
+    prepare = replayed if args.device == "cuda" else lambda run: run
+    run_whole, run_network = prepare(pipeline.run), prepare(partial(pipeline.network, pipeline.canvas()))
 
     def ours(precision: Any) -> Run:
         return partial(sparsight.load(model, precision=precision, device=args.device).detect, points)
@@ -79,7 +79,7 @@ def race_pointpillars(points: peers.Array, model: Path, args: argparse.Namespace
 
 
 def race_unet(points: peers.Array, args: argparse.Namespace) -> None:
-    """Both get their tree for free, and ocnn's is on the device. Its UNet waits for the host, so it is no CUDA graph."""
+    """Both get their tree for free, and ocnn's is on the device. ocnn waits for the host, so it is no CUDA graph."""
     import ocnn
     import ocnn_peer
 

@@ -23,7 +23,10 @@ class Pipeline:
             return torch.tensor(values, dtype=torch.float32, device=device)
 
         self.low, self.high = constant(settings["pillarize"]["range"]).view(2, 3)
-        self.size, self.anchors = constant(settings["pillarize"]["size"]), constant(settings["decode_anchors"]["anchors"])
+        self.size, self.anchors = (
+            constant(settings["pillarize"]["size"]),
+            constant(settings["decode_anchors"]["anchors"]),
+        )
         self.width, self.height, _ = ((self.high - self.low) / self.size).round().int().tolist()
         layer = settings["pillar_encoder"]["layers"][0]
         scale, shift, mean, variance = (weights[layer["weights"][role]] for role in peers.NORM_ROLES)
@@ -41,7 +44,9 @@ class Pipeline:
         is_inside = ((xyz >= self.low) & (xyz < self.high)).all(1)
         spare = cells + torch.arange(len(points), device=self.device) % 4096  # so that their atomics do not queue
         cell = torch.where(is_inside, (place[:, 1] * self.width + place[:, 0]).long(), spare)
-        sums = points.new_zeros(cells + 4096, 4).index_add_(0, cell, torch.nn.functional.pad(xyz, (0, 1), value=1))[cell]
+        sums = points.new_zeros(cells + 4096, 4).index_add_(0, cell, torch.nn.functional.pad(xyz, (0, 1), value=1))[
+            cell
+        ]
         parts = {
             "xyz": xyz,
             "extra": points[:, 3:],
@@ -50,7 +55,9 @@ class Pipeline:
         }
         described = torch.cat([parts[name] for name in self.parts], 1).to(self.dtype)
         rows = torch.nn.functional.linear(described, self.weight, self.bias)
-        canvas = rows.new_zeros(cells + 4096, rows.shape[1]).scatter_reduce_(0, cell[:, None].expand_as(rows), rows, "amax")
+        canvas = rows.new_zeros(cells + 4096, rows.shape[1]).scatter_reduce_(
+            0, cell[:, None].expand_as(rows), rows, "amax"
+        )
         return canvas[:cells].view(1, self.height, self.width, -1).permute(0, 3, 1, 2)
 
     def run(self) -> None:

@@ -49,11 +49,11 @@ int main(int argc, char **argv) {
     word = has_two_words && argv[2][0] == '-' ? argv[2] : name;
     if (strcmp(word, "--version") == 0) {
         puts("sparsight " SPS_VERSION);
-        return EXIT_SUCCESS;
+        return finish_output(EXIT_SUCCESS);
     }
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
         print_overview(stdout);
-        return EXIT_SUCCESS;
+        return finish_output(EXIT_SUCCESS);
     }
     if (*word)
         fprintf(stderr, "sparsight: unknown command %s\n\n", word);

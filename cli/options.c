@@ -88,7 +88,7 @@ int run_command(const command *chosen, int argc, char **argv) {
     for (int code; (code = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         if (code == 'h' || code == FIRST_CODE + OPT_HELP) {
             print_help(chosen);
-            return EXIT_SUCCESS;
+            return finish_output(EXIT_SUCCESS);
         }
         if (code == '?' && optopt > 0 && optopt < FIRST_CODE)
             return usage_error(&args, "unknown option -%c", optopt);

@@ -18,17 +18,34 @@ endforeach()
 if(NOT SPARSIGHT_RUNTIME_ONLY)
     add_subdirectory(cuda)
 
+    set(wrapped malloc calloc realloc reallocarray posix_memalign strdup open_memstream fopen)
+    list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
+    add_executable(sparsight_starved tools/starve.c)
+    target_link_libraries(sparsight_starved PRIVATE sparsight_commands ${wrapped})
+
     add_executable(run_graph tools/run_graph.c)
     target_link_libraries(run_graph PRIVATE sparsight)
-    set_target_properties(run_graph PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    set_target_properties(run_graph sparsight_starved PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
     set(SPARSIGHT_PYTHON python3 CACHE FILEPATH "A Python with tests/requirements.txt installed")
     # In two parts, for two cores.
-    set(slower "test_precision or test_onnx or test_dialects or test_octrees or test_plots or test_cuda or test_builtin")
+    set(slower "test_precision or test_onnx or test_dialects or test_octrees or test_plots or test_cuda or test_faults or test_builtin")
     set(pytest -m pytest -q -p no:cacheprovider)
-    add_test(NAME command_slower COMMAND ${SPARSIGHT_PYTHON} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/command -k ${slower})
-    add_test(NAME command_others COMMAND ${SPARSIGHT_PYTHON} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/command -k "not (${slower})")
+    add_test(NAME command_slower COMMAND ${SPARSIGHT_PYTHON} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/command -k ${slower}
+             --basetemp written/slower)
+    add_test(NAME command_others COMMAND ${SPARSIGHT_PYTHON} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/command -k "not (${slower})"
+             --basetemp written/others)
     set_tests_properties(command_slower command_others PROPERTIES ENVIRONMENT "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}")
+
+    # The files that those write are the seeds for fuzzing.
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/written)
+    if(SPARSIGHT_SANITIZE)
+        add_executable(mutate fuzz/mutate.c fuzz/fuzz.c)
+        target_link_libraries(mutate PRIVATE sparsight)
+        set_target_properties(mutate PROPERTIES RUNTIME_OUTPUT_DIRECTORY mutations)
+        add_test(NAME mutations COMMAND ${SPARSIGHT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run.py mutations written --mutations 500)
+        set_tests_properties(mutations PROPERTIES DEPENDS "command_slower;command_others")
+    endif()
 
     set(environment "SPARSIGHT_BUILD=${PROJECT_BINARY_DIR}" "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
     set(SPARSIGHT_OCNN_PYTHON python3 CACHE FILEPATH "A Python with what scripts/ocnn.sh installs")

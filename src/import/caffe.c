@@ -57,9 +57,12 @@ static sps_status check_class_order(const Caffe__Net *net, const sps_import_opti
     return SPS_OK;
 }
 
-static sps_status translate(sps_caffe *model, const Caffe__Net *net, const sps_import_options *options,
-                            json_t *settings, sps_error *err) {
+static sps_status translate(sps_caffe *model, sps_bytes file, const sps_import_options *options, json_t *settings,
+                            sps_error *err) {
     bool segments = false;
+    ProtobufCMessage *message = NULL;
+    SPS_TRY(sps_protobuf_unpack(&caffe__net__descriptor, file, model->arena, &message, err));
+    const Caffe__Net *net = (const Caffe__Net *)message;
     if (!net || net->n_layers == 0)
         return sps_invalid(
             err, net && net->n_old_layers
@@ -81,11 +84,10 @@ static sps_status translate(sps_caffe *model, const Caffe__Net *net, const sps_i
 sps_status sps_caffe_describe(sps_bytes file, const sps_import_options *options, json_t **description,
                               sps_weights *weights, sps_error *err) {
     sps_arena arena = {0};
-    const Caffe__Net *net = sps_protobuf_unpack(&caffe__net__descriptor, file, &arena);
     sps_caffe model = {{.nodes = json_array()}, weights, &arena, json_object()};
     /* What O-CNN's builder does unless it is told otherwise. */
     json_t *settings = json_pack("{si ss si sf}", "full_depth", 2, "center", "sphere", "fit", 1, "offset", 0.55);
-    const sps_status status = translate(&model, net, options, settings, err);
+    const sps_status status = translate(&model, file, options, settings, err);
     json_decref(settings);
     json_decref(model.blobs);
     sps_arena_free(&arena);

@@ -7,7 +7,8 @@
 
 #include "base/file.h"
 
-/* NULL if the file is damaged. The message lives in the arena. */
-void *sps_protobuf_unpack(const ProtobufCMessageDescriptor *type, sps_bytes file, sps_arena *arena);
+/* The message is NULL if the file is damaged, and lives in the arena. */
+sps_status sps_protobuf_unpack(const ProtobufCMessageDescriptor *type, sps_bytes file, sps_arena *arena,
+                               ProtobufCMessage **message, sps_error *err);
 
 #endif

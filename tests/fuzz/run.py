@@ -1,4 +1,4 @@
-"""Fuzzes each parser, from the files that the command's tests write. Fails if libFuzzer finds a fault."""
+"""Fuzzes each parser, from the files that the command's tests write. Fails if it finds a fault."""
 
 import argparse
 import hashlib
@@ -37,10 +37,10 @@ def partner_of(seed, folder):
     return "none"
 
 
-def gather_seeds(parser, folder):
+def gather_seeds(parser, folder, written):
     (folder / parser).mkdir(exist_ok=True)
     largest = LARGEST_MODEL if parser in MODELS else LARGEST_POINTS
-    for seed in sorted((folder / "written").rglob("*")):
+    for seed in sorted(written.rglob("*")):
         if seed.suffix in ENDINGS[parser].split() and seed.is_file() and seed.stat().st_size < largest:
             names = seed.suffix, partner_of(seed, folder) if parser in MODELS else ""
             data = b"".join(name.encode().ljust(NAME_BYTES, b"\0") for name in names) + seed.read_bytes()
@@ -48,10 +48,11 @@ def gather_seeds(parser, folder):
 
 
 def fuzz(parser, args):
-    gather_seeds(parser, args.folder)
+    gather_seeds(parser, args.folder, args.written)
     limits = f"-max_total_time={args.seconds}", "-timeout=10", "-rss_limit_mb=2048", "-malloc_limit_mb=65536"
     with (log := args.folder / f"{parser}.log").open("w") as output:
         command = "./fuzz", parser, "-seed=1", f"-artifact_prefix={parser}-", "-print_final_stats=1", *limits
+        command = ("./mutate", parser, str(args.mutations)) if args.mutations else command
         environment = os.environ | {"ASAN_OPTIONS": "allocator_may_return_null=1"}
         status = subprocess.run(command, cwd=args.folder, stderr=output, env=environment).returncode
     runs = re.findall(r"number_of_executed_units: (\d+)", log.read_text(errors="replace"))
@@ -62,19 +63,11 @@ def fuzz(parser, args):
 def main():
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("folder", type=Path, help="with the fuzzer")
+    options.add_argument("written", type=Path, help="the folder in which the tests left their files")
+    options.add_argument("--mutations", type=int, help="so many for each parser, without libFuzzer")
     options.add_argument("--seconds", type=int, default=600, help="for each parser")
     options.add_argument("--parsers", nargs="+", choices=ENDINGS, default=ENDINGS)
     args = options.parse_args()
-    if not (args.folder / "written").exists():
-        tests = (
-            "-q",
-            "-p",
-            "no:cacheprovider",
-            "--basetemp",
-            args.folder / "written",
-            Path(__file__).parents[1] / "command",
-        )
-        subprocess.run([sys.executable, "-m", "pytest", *tests], check=True)
     (args.folder / "partners").mkdir(exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         sys.exit(not all(list(pool.map(lambda parser: fuzz(parser, args), args.parsers))))

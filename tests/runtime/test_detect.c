@@ -195,10 +195,10 @@ static void *repeat_in_thread(void *f) {
 
 TEST(threads_share_a_plan) {
     fixture f = set_up();
-    pthread_t threads[4];
-    for (int i = 0; i < 4; i++)
+    pthread_t threads[8];
+    for (int i = 0; i < 8; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, repeat_in_thread, &f), 0);
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 8; i++) {
         void *result = NULL;
         pthread_join(threads[i], &result);
         assert_non_null(result);

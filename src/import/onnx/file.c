@@ -84,7 +84,9 @@ sps_status sps_onnx_read_tensor(sps_onnx *onnx, const Onnx__Tensor *stored, sps_
 }
 
 sps_status sps_onnx_open(sps_onnx *onnx, sps_bytes file, sps_error *err) {
-    const Onnx__Model *model = sps_protobuf_unpack(&onnx__model__descriptor, file, &onnx->arena);
+    ProtobufCMessage *message = NULL;
+    SPS_TRY(sps_protobuf_unpack(&onnx__model__descriptor, file, &onnx->arena, &message, err));
+    const Onnx__Model *model = (const Onnx__Model *)message;
     if (!model || !model->graph || model->graph->n_outputs == 0)
         return sps_invalid(err, "is a damaged ONNX file, or none");
     onnx->graph = model->graph;
