@@ -13,7 +13,7 @@ build = cmake -S . -B $(1) --log-level=WARNING -DSPARSIGHT_CUDA=$(CUDA) $(2) $(C
 check = cd $(1) && ctest --output-on-failure -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all wheel demo test test-arm test-threads fuzz lint format bench bench-tools bench-detect bench-models bench-octree bench-operators bench-read clean
+.PHONY: all wheel demo test test-arm test-threads fuzz lint format bench bench-tools bench-detect bench-models bench-octree bench-operators bench-read bench-wide clean
 
 all:
 	@scripts/packages.sh build
@@ -87,6 +87,7 @@ bench:
 	$(MAKE) bench-octree
 	$(MAKE) bench-operators
 	$(MAKE) bench-read
+	$(MAKE) bench-wide
 
 bench-tools: all
 	@scripts/packages.sh bench
@@ -109,6 +110,10 @@ bench-operators: bench-tools
 bench-read: bench-tools
 	cmake --build build --target bench_read
 	$(PYTHON) bench/read.py
+
+bench-wide: bench-tools
+	cmake --build build --target bench_read
+	$(PYTHON) bench/wide.py $(BENCH)
 
 clean:
 	rm -rf build

@@ -102,9 +102,11 @@ sps_status sps_output_open(sps_output *output, const char *path, sps_error *err)
     }
     int descriptor = -1;
     sps_status status = sps_open_locked(output->temporary, O_WRONLY | O_CREAT, &descriptor, err);
-    if (status == SPS_OK &&
-        (ftruncate(descriptor, 0) != 0 || (exists && fchmod(descriptor, info.st_mode & ACCESSPERMS) != 0) ||
-         !(output->stream = fdopen(descriptor, "wb")))) {
+    /* Only a leftover is truncated: ext4 writes out, on closing, any file that was. */
+    if (status == SPS_OK && ((lseek(descriptor, 0, SEEK_END) != 0 &&
+                              (ftruncate(descriptor, 0) != 0 || lseek(descriptor, 0, SEEK_SET) != 0)) ||
+                             (exists && fchmod(descriptor, info.st_mode & ACCESSPERMS) != 0) ||
+                             !(output->stream = fdopen(descriptor, "wb")))) {
         status = sps_io_failure("write", err);
         close(descriptor);
     }

@@ -173,7 +173,11 @@ void sps_team_run(int size, int threads, sps_team_fn *work, void *context) {
     is_working = true;
     open_work(all, threads, work, context);
     work(context, 0);
-    if (atomic_fetch_sub(&all->inside, OPEN) != OPEN)
+    if (atomic_fetch_sub(&all->inside, OPEN) != OPEN) {
+        int before = 0; /* helpers are still using this thread's stack */
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
         await_ring(&all->finished, CALLER_SPINS_MS, false);
+        pthread_setcancelstate(before, &before);
+    }
     is_working = false;
 }

@@ -47,7 +47,8 @@ SPS_SHARED double sps_area_under(const double *from, const double *to, double ha
 
 /* The exact shared area. */
 SPS_SHARED double sps_footprint_overlap(const sps_footprint *a, const sps_footprint *b) {
-    if (!sps_footprints_near(a, b) || a->half_length * a->half_width == 0 || b->half_length * b->half_width == 0)
+    if (!sps_footprints_near(a, b) ||
+        !(a->half_length > 0 && a->half_width > 0 && b->half_length > 0 && b->half_width > 0))
         return 0;
     const double dx = b->x - a->x, dy = b->y - a->y;
     /* In a's own frame its sides are bounds on one coordinate each. */

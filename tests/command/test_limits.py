@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import torch_files
 from harness import BUILD, ENVIRONMENT, VOXELS
 
 RANGE = "DATA_CONFIG.POINT_CLOUD_RANGE"
@@ -70,6 +71,8 @@ ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}, *a{i
 )
 def test_nesting_too_deep(case, name, text, naming):
     (config := case.folder / name).write_text(text)
+    if name == "a.py":  # the weights say whose config to expect
+        torch_files.save_zip(case.model, {"bbox_head.conv_reg.weight": np.zeros(1, "f")})
     assert_refused_lightly("detect", "--model", case.model, "--config", config, case.scan, naming=naming)
 
 

@@ -127,12 +127,14 @@ DEVICE int taps_of(const sps_job *job, int row) {
 
 /* For the maps that layers with weights have. NULL if there is no such row. */
 DEVICE const float *source_of(const sps_job *job, int row, int tap) {
-    int source = row * job->taps + tap;
+    int source = -1;
     if (job->map == SPS_MAP_VOXELS)
         source = from_voxels(job, row, tap);
     else if (job->map == SPS_MAP_NEIGHBORS)
         source = from_neighbors(job, tree_of(job), input(job, 0)->nodes, output(job)->nodes, row, tap);
-    else if (job->map != SPS_MAP_RUN)
+    else if (job->map == SPS_MAP_RUN)
+        source = row * job->taps + tap;
+    else
         return from_grid(job, row, tap);
     return source < 0 ? NULL : sps_value_row(source_value(job), source);
 }

@@ -195,13 +195,14 @@ KERNEL(list_points) {
     }
 }
 
+/* From the end, where the points that came first are, so that a crowded cell takes no quadratic time. */
 DEVICE int count_earlier(const int *list, int count, int point, int enough) {
     enum { RUN = 16 }; /* loads that wait for no comparison */
     int earlier = 0;
     for (int first = 0; first < count && earlier < enough; first += RUN) {
         UNROLLED
         for (int i = 0; i < RUN; i++)
-            earlier += first + i < count && list[first + i] < point;
+            earlier += first + i < count && list[count - 1 - first - i] < point;
     }
     return earlier;
 }
