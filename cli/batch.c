@@ -1,6 +1,7 @@
 #include "batch.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "calibrate.h"
@@ -100,9 +101,14 @@ static int write_all(batch *job) {
         sps_results_open((sps_result_format)job->format, job->out, STDOUT_FILENO, &job->results, &err) != SPS_OK)
         return failure(&err);
     int status = process_all(job), others = 0;
-    /* A run in which nothing worked must not replace an earlier one's results. */
+    /* A run with bad inputs must not replace a file that may hold their results. In a folder, those files stay. */
+    struct stat old;
+    const bool spares_old = status != EXIT_SUCCESS && job->out && stat(job->out, &old) == 0 && S_ISREG(old.st_mode);
     job->has_finished =
-        !job->cannot_go_on && !was_interrupted() && (status == EXIT_SUCCESS || job->progress.frames > 0);
+        !job->cannot_go_on && !was_interrupted() && !spares_old && (status == EXIT_SUCCESS || job->progress.frames > 0);
+    if (spares_old && job->progress.frames > 0)
+        fprintf(stderr, "sparsight: %s is left as it was; this run's results are beside it, with .partial added\n",
+                job->out);
     if (sps_results_close(job->results, job->has_finished, &others, &err) != SPS_OK)
         status = failure(&err);
     if (others > 0)

@@ -69,7 +69,8 @@ static void convert_all(conversion *job, feed *source) {
     feed_item item, second;
     bool more = next_frame(job, source, &item);
     if (!more && job->status == EXIT_SUCCESS && !was_interrupted()) {
-        invalid(&item.err, "%s: has no such --frame", job->args->inputs[0]);
+        invalid(&item.err, "%s: has no such --frame as %d; `sparsight info` counts them", job->args->inputs[0],
+                job->only_frame);
         fail(job, &item.err);
     }
     if (more && !strstr(job->out, "{}") && next_frame(job, source, &second)) {

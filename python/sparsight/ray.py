@@ -133,6 +133,19 @@ def plain(value: Any) -> Any:
     return value._bytes.hex() if hasattr(value, "_bytes") else np.asarray(value).tolist()
 
 
+def keep_current(part: pathlib.Path, paths: dict[str, str]) -> set[str]:
+    """Drops the rows of those `paths` that have changed since the part was written, and gives the sources that stay."""
+    sources, written = set(pc.unique(pq.read_table(part, columns=["source"])["source"]).to_pylist()), part.stat()
+    present = (source for source in sources & paths.keys() if os.path.exists(paths[source]))
+    stale = {source for source in present if os.stat(paths[source]).st_ctime_ns > written.st_mtime_ns}
+    if stale == sources:
+        part.unlink()
+    elif stale:
+        write_part(part, [pq.read_table(part).filter(~pc.field("source").isin(stale))])
+        os.utime(part, ns=(written.st_atime_ns, written.st_mtime_ns))
+    return sources - stale
+
+
 def list_files(path: Path) -> Sequence[str]:
     """What is missing stays in the list, and becomes an error row."""
     absolute = os.path.realpath(path)
@@ -153,7 +166,7 @@ def detect(
 ) -> Summary:
     """Writes the boxes of files, folders and recordings as Parquet files into the folder `out`.
 
-    All machines must see the same paths. A rerun passes over the files that are done, and tries the failed ones again.
+    All machines must see the same paths. A rerun takes only the files that are new, have changed or have failed.
     `threads` is for each worker, and the further options are those of `Model.detect_frames`.
     """
     folder = pathlib.Path(out).resolve()
@@ -162,8 +175,8 @@ def detect(
     loaded = load(model, config, preset, precision=precision, threads=threads)
     loaded.detect(Frame({}), **{name: value for name, value in options.items() if name != "topic"})  # checks them
     claim(folder, loaded, options | {"precision": precision})
-    sources = (pq.read_table(part, columns=["source"])["source"] for part in folder.glob("boxes-*.parquet"))
-    finished = {source for column in sources for source in pc.unique(column).to_pylist()}
+    by_source = {printable(path): path for path in paths}
+    finished = {source for part in list(folder.glob("boxes-*.parquet")) for source in keep_current(part, by_source)}
     left = [path for path in paths if printable(path) not in finished]
     for path in paths:
         (folder / part_name("failed", [path])).unlink(missing_ok=True)

@@ -90,7 +90,7 @@ typedef enum {
 typedef enum { SPS_ALL_TAPS, SPS_INPUTS_BY_TAP, SPS_OUTPUTS_BY_TAP } sps_tiling;
 
 typedef enum { SPS_TAKE_LARGEST, SPS_TAKE_SUM, SPS_TAKE_MEAN, SPS_TAKE_MEAN_OF_TAPS, SPS_TAKE_WEIGHTED } sps_reduction;
-typedef enum { SPS_DECODE_ANCHORS, SPS_DECODE_CENTERS, SPS_LIMIT_BOXES } sps_box_filter;
+enum { SPS_DECODE_ANCHORS, SPS_DECODE_CENTERS, SPS_LIMIT_BOXES };
 
 typedef struct {
     /* A product has a line of `depth` times 16 bytes for each output channel, which runs through taps and inputs. The

@@ -53,7 +53,7 @@ sps_status sps_launch_product(sps_lowering *at) {
     const sps_tile_kind largest = largest_tile(at);
     at->step->format = largest.arithmetic == SPS_TENSOR_BF16 ? SPS_IN_BF16 : SPS_IN_FP32;
     at->job.tiling = tiling_of(at->node, at->job.map);
-    at->has_stored_twin = true;
+    sps_write_twin_too(at);
     int chosen = 0;
     for (int i = 0; i < SPS_COUNT(PRODUCTS); i++)
         if (PRODUCTS[i].kind.arithmetic == largest.arithmetic && PRODUCTS[i].kind.rows <= largest.rows &&

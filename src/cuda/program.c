@@ -68,6 +68,7 @@ static void find_twins(sps_program *program) {
 static sps_status copy_to_twin(sps_lowering at) {
     at.job.inputs[0] = at.job.out;
     at.job.input_count = 1;
+    sps_write_twin_too(&at);
     at.job.stores_floats = false;
     at.job.mode = SPS_TAKE_SUM;
     at.job.filler = 0;
@@ -82,8 +83,8 @@ static sps_status add_step(sps_program *program, sps_step *step, sps_error *err)
                        node,
                        {.out = node->index,
                         .input_count = node->input_count,
-                        .narrow_out = own->has_twin ? program->schedule.count + node->index : -1,
-                        .stores_floats = own->needs_floats || !own->has_twin,
+                        .narrow_out = -1,
+                        .stores_floats = true,
                         .is_grown = node->type.is_grown,
                         .height = node->type.height,
                         .width = node->type.width,
@@ -100,7 +101,7 @@ static sps_status add_step(sps_program *program, sps_step *step, sps_error *err)
     SPS_TRY(step->background ? upload_background(&at, false, &own->background) : SPS_OK);
     SPS_TRY(step->background && own->has_twin ? upload_background(&at, true, &own->twin_background) : SPS_OK);
     SPS_TRY(sps_lower_node(&at));
-    SPS_TRY(own->has_twin && !at.has_stored_twin ? copy_to_twin(at) : SPS_OK);
+    SPS_TRY(own->has_twin && at.job.narrow_out < 0 ? copy_to_twin(at) : SPS_OK);
     own[1].first_launch = program->launch_count;
     return SPS_OK;
 }

@@ -51,7 +51,6 @@ typedef struct {
     const sps_node *node;
     sps_job job;
     sps_error *err;
-    bool has_stored_twin;
 } sps_lowering;
 
 sps_status sps_add_launch(const sps_lowering *at, sps_kernel *kernel, sps_launch_shape shape, int shared_bytes);
@@ -61,9 +60,16 @@ static inline sps_status sps_upload(const sps_lowering *at, const void *data, si
     return sps_device_copy(&at->program->memory, data, bytes, result, at->err);
 }
 
-/* For a kernel that writes the output through store_quad. */
+/* These two are for a kernel that writes the output through store_quad. After any other, a twin takes another launch.
+ */
+static inline void sps_write_twin_too(sps_lowering *at) {
+    const sps_device_node *own = &at->program->nodes[at->job.out];
+    at->job.narrow_out = own->has_twin ? at->program->schedule.count + at->job.out : -1;
+    at->job.stores_floats = own->needs_floats || !own->has_twin;
+}
+
 static inline sps_status sps_add_writer(sps_lowering *at, sps_kernel *kernel) {
-    at->has_stored_twin = true;
+    sps_write_twin_too(at);
     return sps_add_launch(at, kernel, SPS_SPREAD, 0);
 }
 

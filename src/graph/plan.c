@@ -80,8 +80,7 @@ static sps_status prepare(sps_plan *plan, const sps_model *model, sps_plan_optio
         SPS_TRY(sps_within(graph->nodes[i]->name, plan_step(&plan->steps[i], &planner, err), err));
     }
     const sps_memory_plan memory = plan->memory;
-    const sps_schedule schedule = {plan->steps,   graph->count,        memory.buffer_of,
-                                   memory.floats, memory.buffer_count, plan->precision};
+    const sps_schedule schedule = {plan->steps, graph->count, memory.buffer_of, memory.buffer_count, plan->precision};
     return plan->backend ? plan->backend->create_program(&schedule, &plan->program, err) : SPS_OK;
 }
 

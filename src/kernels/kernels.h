@@ -77,7 +77,6 @@ typedef struct {
 } sps_tile;
 
 typedef struct {
-    const char *name;
     int lanes, panel;
 
     sps_multiply_fn *multiply;

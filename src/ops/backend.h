@@ -112,7 +112,6 @@ typedef struct {
     sps_step *steps;
     int count;
     const int *buffer_of;
-    const size_t *floats;
     int buffer_count;
     int precision;
 } sps_schedule;

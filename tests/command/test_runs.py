@@ -198,3 +198,14 @@ def test_text_scans_are_not_hidden_by_results_beside_them(case):
     done = attempt("detect", *case.args, "--format", "jsonl", folder)
     assert [os.path.basename(json.loads(line)["source"]) for line in done.stdout.splitlines()] == ["a.txt", "b.xyz"]
     assert "boxes.csv: holds the boxes" in done.stderr
+
+
+def test_a_run_with_a_bad_input_spares_an_older_file(case):
+    out = case.folder / "a.jsonl"
+    arguments = "detect", *case.args, "--out", out, case.scan, case.folder / "none.bin"
+    refused(*arguments, naming="none.bin")
+    assert out.read_text().count("\n") == 1
+    out.write_text("older")
+    refused(*arguments, naming="is left as it was")
+    assert out.read_text() == "older"
+    assert (case.folder / "a.jsonl.partial").read_text().count("\n") == 1

@@ -64,7 +64,8 @@ def test_no_frame_is_lost_or_doubled(tmp_path):
     np.testing.assert_array_equal(got, np.c_[want.scores, want.centers])
 
     points.tofile(scans / "7.bin")
-    assert detect() == (1, 0, files)
-    assert rows()[:2] == (expected, [])
+    points[:0].tofile(scans / "9.bin")
+    assert detect() == (2, 0, files - 1)
+    assert rows()[:2] == (expected | {("9", 0): 1}, [])
     with pytest.raises(ValueError, match="other options"):
         detect(score=0.9)

@@ -1,5 +1,6 @@
 #include "import/detectors/describe.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -55,6 +56,13 @@ static sps_status add_nodes(sps_detector *model, const json_t *settings, const s
     return sps_settings_network(model, settings, dialect, err);
 }
 
+static bool fits(const sps_dialect *dialect, const char *preset) {
+    char name[64] = "";
+    for (size_t i = 0; preset[i] && i + 1 < sizeof name; i++)
+        name[i] = (char)tolower((unsigned char)preset[i]);
+    return sps_word_index(dialect->presets, name) >= 0;
+}
+
 sps_status sps_describe_detector(const sps_weights *tensors, const sps_import_options *options, json_t **description,
                                  sps_error *err) {
     const sps_dialect *dialect = sps_dialect_of(tensors);
@@ -63,14 +71,14 @@ sps_status sps_describe_detector(const sps_weights *tensors, const sps_import_op
     if (!options->config && !options->preset)
         return sps_invalid(err,
                            "%s: holds only weights, which do not tell how points and boxes were encoded; give "
-                           "--config, or --preset %s",
+                           "--config, or as --preset one of: %s",
                            options->weights, dialect->presets);
     json_t *settings = NULL;
     sps_detector model = sps_detector_begin(tensors);
     sps_status status = sps_read_detector_settings(options, &settings, err);
     const char *preset = options->preset ? options->preset : json_string_value(json_object_get(settings, "preset"));
-    if (status == SPS_OK && preset && !strcasestr(dialect->presets, preset))
-        status = sps_invalid(err, "%s: its tensors' names do not fit the preset %s, but %s", options->weights, preset,
+    if (status == SPS_OK && preset && !fits(dialect, preset))
+        status = sps_invalid(err, "%s: its tensors' names do not fit the preset %s, only: %s", options->weights, preset,
                              dialect->presets);
     if (status == SPS_OK)
         status = sps_within(options->config ? options->config : preset, add_nodes(&model, settings, dialect, err), err);

@@ -97,7 +97,7 @@ static const struct {
 };
 
 static const sps_dialect DIALECTS[] = {
-    {"second-car or second-ped-cycle",
+    {"second-car second-ped-cycle",
      "rpn.conv_box.weight",
      {"voxel_feature_extractor"},
      "rpn",
@@ -107,7 +107,7 @@ static const sps_dialect DIALECTS[] = {
      1,
      "rpn",
      "conv_box"},
-    {"mmdet3d-kitti, mmdet3d-kitti-car or open3d-kitti",
+    {"mmdet3d-kitti mmdet3d-kitti-car open3d-kitti",
      "bbox_head.conv_reg.weight",
      {"voxel_encoder"},
      "neck",
@@ -147,7 +147,7 @@ const sps_dialect *sps_dialect_of(const sps_weights *tensors) {
 }
 
 static sps_status apply_preset(const char *name, json_t *settings, sps_error *err) {
-    char known[256] = "";
+    char known[SPS_COUNT(PRESETS) * 32] = "";
     for (int i = 0; i < SPS_COUNT(PRESETS); i++) {
         sps_append(known, sizeof known, "%s%s", i ? ", " : "", PRESETS[i].name);
         if (strcasecmp(name, PRESETS[i].name) != 0)

@@ -8,7 +8,7 @@
 
 /* What a dialect calls its modules. */
 typedef struct {
-    const char *presets;  /* those that fit, for a message */
+    const char *presets;  /* those that fit, separated by spaces */
     const char *evidence; /* a tensor that only this dialect has */
     sps_encoder encoder;
     const char *output, *block, *upsampler;

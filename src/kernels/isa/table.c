@@ -2,7 +2,6 @@
 #include "kernels/isa/vec.h"
 
 const sps_kernels KERNEL(kernels) = {
-    .name = QUOTE(ISA),
     .lanes = LANES,
     .panel = PANEL,
     .multiply = KERNEL(multiply),
