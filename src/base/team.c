@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/clock.h"
@@ -41,7 +42,6 @@ struct team {
     int threads, size;
     bell finished;
     helper helpers[SPS_MAX_THREADS]; /* from 1 on */
-    sps_arena arena;
 };
 
 static pthread_key_t own_team;
@@ -109,24 +109,19 @@ static void open_work(team *all, int threads, sps_team_fn *work, void *context) 
         ring(&all->helpers[worker].called);
 }
 
-static void free_team(team *all) {
-    sps_arena arena = all->arena;
-    sps_arena_free(&arena);
-}
-
 static void dismiss(void *argument) {
     team *all = argument;
     open_work(all, all->size, NULL, NULL);
     for (int worker = 1; worker < all->size; worker++)
         pthread_join(all->helpers[worker].thread, NULL);
-    free_team(all);
+    free(all);
 }
 
 /* A forked child has none of its parent's helpers. */
 static void forget_team(void) {
     team *all = pthread_getspecific(own_team);
     if (all && pthread_setspecific(own_team, NULL) == 0)
-        free_team(all);
+        free(all);
 }
 
 __attribute__((constructor)) static void prepare_teams(void) {
@@ -135,15 +130,14 @@ __attribute__((constructor)) static void prepare_teams(void) {
 
 static team *find_team(void) {
     team *all = pthread_getspecific(own_team);
-    sps_arena arena = {0};
-    if (all || SPS_NEW(&arena, all, 1, NULL) != SPS_OK)
+    if (all || !(all = sps_allocate(1, sizeof *all)))
         return all;
-    all->arena = arena;
+    memset(all, 0, sizeof *all);
     all->size = 1;
     sem_init(&all->finished.alarm, 0, 0);
     if (pthread_setspecific(own_team, all) == 0)
         return all;
-    free_team(all);
+    free(all);
     return NULL;
 }
 

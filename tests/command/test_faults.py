@@ -14,8 +14,8 @@ import pytest
 from harness import BUILD, ENVIRONMENT, Case, attempt, run
 from test_classify import Shape
 
-# Under the sanitizers each run takes ten times as long. STARVE_STEP=1 fails every allocation there too.
-STEP = int(os.environ.get("STARVE_STEP", 31 if BUILD.name == "sanitize" else 3))
+# Under the sanitizers each run takes several times as long. STARVE_STEP=1 fails every allocation there too.
+STEP = int(os.environ.get("STARVE_STEP", 4 if BUILD.name == "sanitize" else 1))
 OLD = b"an older file"
 
 
