@@ -7,21 +7,15 @@
 #include "ops/node.h"
 #include "ops/value.h"
 
-#ifndef SPS_TUNE_STAGES
-#define SPS_TUNE_STAGES 3
-#endif
-#ifndef SPS_TUNE_CA
-#define SPS_TUNE_CA true
-#endif
 enum {
     SPS_WARP = 32,
     SPS_SPREAD_THREADS = 256, /* in a block of a kernel that takes the whole device */
     SPS_ALONE_THREADS = 512,  /* in a kernel of one block */
     SPS_TILE_THREADS = 128,
-    SPS_MOST_TILE_ROWS = 128,
+    SPS_TILE_ROWS = 64,
     SPS_MOST_TILE_COLUMNS = 128,
-    SPS_CHUNK_BYTES = 128,        /* of each row, at a time */
-    SPS_STAGES = SPS_TUNE_STAGES, /* chunks in shared memory */
+    SPS_CHUNK_BYTES = 128, /* of each row, at a time */
+    SPS_STAGES = 3,        /* chunks in shared memory */
     SPS_TAPS_AT_ONCE = 32,
     SPS_SORTED_ROWS = 512, /* that a block looks through for those of one tap */
     SPS_WINDOW_BOXES = 4096,
@@ -39,13 +33,13 @@ typedef enum { SPS_FLOATS, SPS_TENSOR_FLOATS, SPS_TENSOR_BF16 } sps_arithmetic;
 /* What a block of a product computes at a time. */
 typedef struct {
     sps_arithmetic arithmetic;
-    int rows, columns;
+    int columns;
 } sps_tile_kind;
 
 /* Its shared memory: stages, a list of rows with its length, and each row's sources. */
 static inline int sps_tile_bytes(sps_tile_kind kind, int taps) {
-    return SPS_STAGES * (kind.rows + kind.columns) * SPS_CHUNK_BYTES + (SPS_SORTED_ROWS + 2) * (int)sizeof(int) +
-           SPS_MIN(taps, SPS_TAPS_AT_ONCE) * kind.rows * (int)sizeof(void *);
+    return SPS_STAGES * (SPS_TILE_ROWS + kind.columns) * SPS_CHUNK_BYTES + (SPS_SORTED_ROWS + 2) * (int)sizeof(int) +
+           SPS_MIN(taps, SPS_TAPS_AT_ONCE) * SPS_TILE_ROWS * (int)sizeof(void *);
 }
 
 /* All that differs from run to run is here or in the values, so that one CUDA graph serves every run. */
@@ -111,8 +105,7 @@ typedef struct {
     int source, narrow_out;                       /* the first input or its twin in bf16; the output's twin, or -1 */
     bool stores_floats;
     bool is_grown;
-    bool starts_early; /* the kernel before it writes nothing but rows */
-    int tune;
+    bool starts_early;           /* the kernel before it writes nothing but rows */
     int height, width, channels; /* of the output */
     const void *params, *table;
     sps_description description; /* with the grid, for all that read points */
@@ -156,17 +149,14 @@ enum { SPS_GROUPING_BYTES = 2 * sizeof(sps_cell_entry) + 3 * sizeof(int) }; /* o
     X(filter_boxes) X(place_rivals) X(compare_rivals) X(settle_rivals) X(join_boxes)
 /* The kinds of tile, each with the blocks that a processor's registers must hold. */
 #define SPS_PRODUCTS(X) \
-    X(FLOATS, 64, 32, 4) X(FLOATS, 64, 64, 3) X(FLOATS, 128, 64, 2) \
-    X(TENSOR_FLOATS, 64, 32, 4) X(TENSOR_FLOATS, 64, 64, 4) \
-    X(TENSOR_BF16, 64, 32, 4) X(TENSOR_BF16, 64, 64, 4) X(TENSOR_BF16, 64, 128, 3) \
-    X(TENSOR_BF16, 128, 32, 4) X(TENSOR_BF16, 128, 64, 3) X(TENSOR_BF16, 128, 128, 2)
+    X(FLOATS, 32, 4) X(FLOATS, 64, 3) X(TENSOR_FLOATS, 32, 4) X(TENSOR_FLOATS, 64, 4) \
+    X(TENSOR_BF16, 32, 4) X(TENSOR_BF16, 64, 4) X(TENSOR_BF16, 128, 3)
 /* clang-format on */
 
 #ifndef __CUDACC__
 #define SPS_DECLARE_KERNEL(name) void sps_cuda_##name(sps_job job);
 SPS_KERNELS(SPS_DECLARE_KERNEL)
-#define SPS_DECLARE_PRODUCT(arithmetic, rows, columns, blocks) \
-    SPS_DECLARE_KERNEL(multiply_##arithmetic##_##rows##_##columns)
+#define SPS_DECLARE_PRODUCT(arithmetic, columns, blocks) SPS_DECLARE_KERNEL(multiply_##arithmetic##_##columns)
 SPS_PRODUCTS(SPS_DECLARE_PRODUCT)
 #endif
 

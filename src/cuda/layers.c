@@ -20,7 +20,7 @@ sps_status sps_upload_floats(const sps_lowering *at, const float *values, int64_
 static sps_status upload_channels(const sps_lowering *at, const float *values, int count, const float **result) {
     float padded[SPS_MAX_CHANNELS] = {0};
     memcpy(padded, values, (size_t)count * sizeof *values);
-    return sps_upload_floats(at, padded, SPS_ROUND_UP(count, SPS_MOST_TILE_COLUMNS), false, result);
+    return sps_upload_floats(at, padded, SPS_ROUND_UP((int64_t)count, SPS_MOST_TILE_COLUMNS), false, result);
 }
 
 static sps_status upload_bias(sps_lowering *at, const sps_linear *linear, int depth) {
@@ -56,11 +56,12 @@ sps_status sps_upload_lines(sps_lowering *at, const sps_linear *linear, bool in_
     const ptrdiff_t line = SPS_ROUND_UP(SPS_MAX(linear->taps * width, shortest), SPS_CHUNK_BYTES / size);
     SPS_TRY(upload_bias(at, linear, (int)(line * size / 16)));
     return upload_weights(
-        at, linear, (weight_layout){width, 1, line, SPS_ROUND_UP(linear->out, SPS_MOST_TILE_COLUMNS) * line}, in_bf16);
+        at, linear, (weight_layout){width, 1, line, SPS_ROUND_UP((ptrdiff_t)linear->out, SPS_MOST_TILE_COLUMNS) * line},
+        in_bf16);
 }
 
 sps_status sps_upload_encoding(sps_lowering *at, const sps_linear *linear) {
-    const ptrdiff_t width = sps_row_width(linear->out), tap = SPS_ROUND_UP(linear->in, 4) * width;
+    const ptrdiff_t width = sps_row_width(linear->out), tap = SPS_ROUND_UP((ptrdiff_t)linear->in, 4) * width;
     SPS_TRY(upload_bias(at, linear, (int)width));
     return upload_weights(at, linear, (weight_layout){tap, width, 1, linear->taps * tap}, false);
 }

@@ -1,12 +1,9 @@
 #include "cuda/products.h"
 
-#include <stdlib.h>
-
 #include "cuda/layers.h"
 #include "ops/octree/convolution.h"
 
-#define LISTED(arithmetic, rows, columns, blocks) \
-    {{SPS_##arithmetic, rows, columns}, sps_cuda_multiply_##arithmetic##_##rows##_##columns},
+#define LISTED(arithmetic, columns, blocks) {{SPS_##arithmetic, columns}, sps_cuda_multiply_##arithmetic##_##columns},
 static const struct {
     sps_tile_kind kind;
     sps_kernel *kernel;
@@ -33,35 +30,30 @@ static sps_tiling tiling_of(const sps_node *node, sps_map map) {
     return reads_one ? SPS_OUTPUTS_BY_TAP : SPS_ALL_TAPS;
 }
 
-static int tune(const char *name, int value) {
-    return getenv(name) ? atoi(getenv(name)) : value;
-}
-
-static sps_tile_kind largest_tile(const sps_lowering *at) {
-    const sps_arithmetic arithmetic = sps_reads_twin(at->program, at->node)            ? SPS_TENSOR_BF16
-                                      : at->program->schedule.precision == SPS_IN_BF16 ? SPS_TENSOR_FLOATS
-                                                                                       : SPS_FLOATS;
-    if (at->node->at) /* so that its few rows fill the device */
-        return (sps_tile_kind){arithmetic, 64, 32};
-    if (at->job.projection.weights)
-        return (sps_tile_kind){arithmetic, tune("T_ROWS", 64), SPS_MOST_TILE_COLUMNS};
+/* Narrow tiles let few rows fill the device. Wide ones gather fewer times, which is dear in three dimensions. */
+static int most_columns(const sps_lowering *at) {
     const int out = at->job.layer.out;
-    return (sps_tile_kind){arithmetic, tune("T_ROWS", 64), out <= 32 ? 32 : out <= 64 ? 64 : tune("T_COLS", 64)};
+    if (at->job.projection.weights)
+        return SPS_MOST_TILE_COLUMNS;
+    if (at->node->at || out <= 32)
+        return 32;
+    return out <= 64 || at->node->type.kind == SPS_VALUE_GRID ? 64 : SPS_MOST_TILE_COLUMNS;
 }
 
 sps_status sps_launch_product(sps_lowering *at) {
-    const sps_tile_kind largest = largest_tile(at);
-    at->step->format = largest.arithmetic == SPS_TENSOR_BF16 ? SPS_IN_BF16 : SPS_IN_FP32;
+    const sps_arithmetic arithmetic = sps_reads_twin(at->program, at->node)            ? SPS_TENSOR_BF16
+                                      : at->program->schedule.precision == SPS_IN_BF16 ? SPS_TENSOR_FLOATS
+                                                                                       : SPS_FLOATS;
+    at->step->format = arithmetic == SPS_TENSOR_BF16 ? SPS_IN_BF16 : SPS_IN_FP32;
     at->job.tiling = tiling_of(at->node, at->job.map);
     sps_write_twin_too(at);
     int chosen = 0;
     for (int i = 0; i < SPS_COUNT(PRODUCTS); i++)
-        if (PRODUCTS[i].kind.arithmetic == largest.arithmetic && PRODUCTS[i].kind.rows <= largest.rows &&
-            PRODUCTS[i].kind.columns <= largest.columns)
+        if (PRODUCTS[i].kind.arithmetic == arithmetic && PRODUCTS[i].kind.columns <= most_columns(at))
             chosen = i;
+    const sps_tile_kind kind = PRODUCTS[chosen].kind;
     SPS_TRY(SPS_CUDA(at->err, cudaFuncSetAttribute, (const void *)PRODUCTS[chosen].kernel,
-                     cudaFuncAttributeMaxDynamicSharedMemorySize,
-                     sps_tile_bytes(PRODUCTS[chosen].kind, SPS_TAPS_AT_ONCE)));
+                     cudaFuncAttributeMaxDynamicSharedMemorySize, sps_tile_bytes(kind, SPS_TAPS_AT_ONCE)));
     return sps_add_launch(at, PRODUCTS[chosen].kernel, SPS_IN_TILES,
-                          sps_tile_bytes(PRODUCTS[chosen].kind, at->job.tiling == SPS_ALL_TAPS ? at->job.taps : 1));
+                          sps_tile_bytes(kind, at->job.tiling == SPS_ALL_TAPS ? at->job.taps : 1));
 }

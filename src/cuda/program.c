@@ -11,10 +11,7 @@ static sps_status fit_tiles(const sps_program *program, sps_launch *launch, sps_
     const void *kernel = (const void *)launch->kernel;
     SPS_TRY(SPS_CUDA(err, cudaOccupancyMaxActiveBlocksPerMultiprocessor, &launch->blocks, kernel, launch->threads,
                      (size_t)launch->shared_bytes));
-    if (getenv("T_BLOCKS"))
-        launch->blocks = SPS_MIN(launch->blocks, atoi(getenv("T_BLOCKS")));
     launch->blocks *= program->processors;
-    launch->job.tune = getenv("T_TUNE") ? atoi(getenv("T_TUNE")) : 0;
     launch->job.starts_early = launch > program->launches && launch[-1].shape == SPS_IN_TILES;
     return SPS_OK;
 }
@@ -25,13 +22,8 @@ sps_status sps_add_launch(const sps_lowering *at, sps_kernel *kernel, sps_launch
     sps_program *program = at->program;
     SPS_TRY(SPS_GROW(program->launches, program->launch_capacity, program->launch_count + 1, at->err));
     sps_launch *launch = &program->launches[program->launch_count++];
-    *launch = (sps_launch){
-        kernel,
-        shape,
-        shape == SPS_ALONE ? 1 : program->processors * (getenv("T_SPREAD") ? atoi(getenv("T_SPREAD")) : SPREAD_BLOCKS),
-        THREADS[shape],
-        shared_bytes,
-        at->job};
+    *launch = (sps_launch){kernel,         shape,        shape == SPS_ALONE ? 1 : program->processors * SPREAD_BLOCKS,
+                           THREADS[shape], shared_bytes, at->job};
     return shape == SPS_IN_TILES ? fit_tiles(program, launch, at->err) : SPS_OK;
 }
 
@@ -116,7 +108,7 @@ static sps_status find_device(sps_program *program, sps_error *err) {
         return sps_unsupported(err, "the CUDA device has compute capability %d, but 8 is needed", major);
     struct cudaFuncAttributes built; /* a new card may be running code for an old one, which does not wait */
     SPS_TRY(SPS_CUDA(err, cudaFuncGetAttributes, &built, (const void *)sps_cuda_combine));
-    program->overlaps_kernels = built.ptxVersion >= 90 && !getenv("T_NOPDL");
+    program->overlaps_kernels = built.ptxVersion >= 90;
     return SPS_CUDA(err, cudaDeviceGetAttribute, &program->processors, cudaDevAttrMultiProcessorCount, program->device);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 SPS_WIDE_VECTORS static void find_cells(const sps_point_batch *batch, float cell, int *restrict cells) {
     for (int i = 0; i < batch->count; i++) {
         const float x = batch->features[0][i] / cell + HALF, y = batch->features[1][i] / cell + HALF;
-        cells[i] = (x >= 0) & (x < SIDE) & (y >= 0) & (y < SIDE) ? (int)y * SIDE + (int)x : -1;
+        cells[i] = ((x >= 0) & (x < SIDE) & (y >= 0) & (y < SIDE)) ? (int)y * SIDE + (int)x : -1;
     }
 }
 

@@ -150,7 +150,7 @@ SPS_WIDE_VECTORS static int scale_values(double *values, int count, double lowes
         const double scaled = (values[i] - lowest) * scale, above = SPS_MAX(scaled, 0),
                      within = SPS_MIN(above, highest);
         const bool is_finite = fabs(values[i]) <= DBL_MAX;
-        clamped += is_finite & ((scaled < 0) | (scaled > highest * ROUNDING)) ? 1.0 : 0.0;
+        clamped += (is_finite & ((scaled < 0) | (scaled > highest * ROUNDING))) ? 1.0 : 0.0;
         values[i] = is_finite ? within : values[i];
     }
     return (int)clamped;

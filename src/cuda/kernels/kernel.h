@@ -46,6 +46,7 @@
     for (int64_t item = (int64_t)blockIdx.x * THREADS + THREAD, item##_end = (count); (item) < item##_end; \
          (item) += (int64_t)gridDim.x * THREADS)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */
 #define EACH_OF_FOUR(i) \
     UNROLLED            \
     for (int i = 0; (i) < 4; (i)++)
@@ -56,6 +57,7 @@
          (item) += (int)gridDim.x * THREADS / SPS_WARP)
 #define FOR_EACH_IN_BLOCKS(item, count) \
     for (int item = (int)blockIdx.x, item##_end = (count); (item) < item##_end; (item) += (int)gridDim.x)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 DEVICE sps_value *output(const sps_job *job) {
     return &job->values[job->out].value;

@@ -21,19 +21,19 @@ typedef struct {
 DEVICE void copy_chunk(const sps_job *job, sps_tile_kind kind, staging staged, cursor *next, line *stage) {
     const int first = THREAD / QUADS;
     const bool is_within = next->tap < next->taps;
-    const quad *sources[SPS_MOST_TILE_ROWS / LINES_AT_ONCE];
+    const quad *sources[SPS_TILE_ROWS / LINES_AT_ONCE];
     UNROLLED
-    for (int i = 0; i < kind.rows / LINES_AT_ONCE; i++)
-        sources[i] = is_within ? staged.sources[next->tap * kind.rows + first + i * LINES_AT_ONCE] : NULL;
+    for (int i = 0; i < SPS_TILE_ROWS / LINES_AT_ONCE; i++)
+        sources[i] = is_within ? staged.sources[next->tap * SPS_TILE_ROWS + first + i * LINES_AT_ONCE] : NULL;
     quad *to = quad_in(stage, first, THREAD % QUADS);
     UNROLLED
     for (int number = 0; number < kind.columns; number += LINES_AT_ONCE)
-        start_copy(to + (ptrdiff_t)(kind.rows + number) * QUADS,
+        start_copy(to + (ptrdiff_t)(SPS_TILE_ROWS + number) * QUADS,
                    next->weights + (ptrdiff_t)channel_of_line(kind, number) * job->layer.depth, is_within, false);
     UNROLLED
-    for (ptrdiff_t i = 0; i < kind.rows / LINES_AT_ONCE; i++)
+    for (ptrdiff_t i = 0; i < SPS_TILE_ROWS / LINES_AT_ONCE; i++)
         start_copy(to + i * LINES_AT_ONCE * QUADS, sources[i] ? sources[i] + next->within : next->weights,
-                   sources[i] != NULL, SPS_TUNE_CA);
+                   sources[i] != NULL, true);
     next->weights += QUADS;
     next->within += QUADS % next->quads;
     next->tap += QUADS / next->quads + (next->within >= next->quads);
@@ -41,7 +41,7 @@ DEVICE void copy_chunk(const sps_job *job, sps_tile_kind kind, staging staged, c
 }
 
 DEVICE line *stage_of(sps_tile_kind kind, staging staged, int chunk) {
-    return staged.stages + (ptrdiff_t)((unsigned)chunk % SPS_STAGES) * (kind.rows + kind.columns);
+    return staged.stages + (ptrdiff_t)((unsigned)chunk % SPS_STAGES) * (SPS_TILE_ROWS + kind.columns);
 }
 
 DEVICE void add_taps(const sps_job *job, sps_tile_kind kind, staging staged, cursor next, float *sums) {
@@ -71,21 +71,25 @@ typedef struct {
     int first_input; /* of a tile by inputs */
 } tile;
 
-DEVICE void find_sources(const sps_job *job, sps_tile_kind kind, staging staged, tile at, int first_tap, int taps) {
-    const int number = THREAD % kind.rows;
-    for (int i = THREAD / kind.rows; i < taps; i += SPS_TILE_THREADS / kind.rows)
-        staged.sources[i * kind.rows + number] =
+DEVICE void find_sources(const sps_job *job, staging staged, tile at, int first_tap, int taps) {
+    const int number = THREAD % SPS_TILE_ROWS;
+    for (int i = THREAD / SPS_TILE_ROWS; i < taps; i += SPS_TILE_THREADS / SPS_TILE_ROWS)
+        staged.sources[i * SPS_TILE_ROWS + number] =
             (const quad *)(number >= at.count ? NULL
                            : job->tiling == SPS_INPUTS_BY_TAP
                                ? sps_value_row(source_value(job), at.first_input + number)
                                : source_of(job, at.rows[number], first_tap + i));
 }
 
-#define EACH_OWN_QUAD(kind, i, group)            \
-    UNROLLED                                     \
-    for (int i = 0; (i) < own_rows(kind); (i)++) \
-        UNROLLED                                 \
-    for (int group = 0; (group) < (kind).columns / group_width(kind); (group)++)
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names to declare */
+#define EACH_GROUP(kind, group) \
+    UNROLLED                    \
+    for (int group = 0; group < kind.columns / group_width(kind); group++)
+#define EACH_OWN_QUAD(kind, i, group)        \
+    UNROLLED                                 \
+    for (int i = 0; i < own_rows(kind); i++) \
+        EACH_GROUP (kind, group)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 DEVICE quad own_quad(sps_tile_kind kind, float *sums, int i, int group) {
     quad own;
@@ -121,26 +125,24 @@ DEVICE uint32_t bits_of(float value) {
 
 /* A pointwise layer straight from the sums, which lie in the registers just as tensor cores take their rows. */
 DEVICE void project_sums(const sps_job *job, sps_tile_kind kind, writer out, const int *rows, float *sums) {
-    const sps_tile_kind result = {kind.arithmetic, kind.rows, 32};
+    const sps_tile_kind result = {kind.arithmetic, 32};
     const sps_device_layer *layer = &job->projection;
     for (int left = 0; left < 4 * out.quads; left += result.columns) {
-        float projected[SPS_MOST_TILE_ROWS / 4];
+        float projected[SPS_TILE_ROWS / 4];
         start_sums(result, layer->bias + left, projected);
-        UNROLLED
-        for (int group = 0; group < kind.columns / 16; group++) {
+        EACH_GROUP (kind, group) {
+            const quad upper = rectified(own_quad(kind, sums, 0, group), job->layer.relu),
+                       lower = rectified(own_quad(kind, sums, 1, group), job->layer.relu);
             EACH_OF_FOUR (eighth) {
-                const quad *column = (const quad *)layer->weights +
-                                     (ptrdiff_t)(left + channel_of_line(kind, 8 * eighth + LANE / 4)) * layer->depth;
-                const quad weights = column[own_channel(kind, group) / 4];
+                const ptrdiff_t channel = left + channel_of_line(kind, 8 * eighth + LANE / 4);
+                const quad weights =
+                    quad_at((const float *)layer->weights + channel * layer->depth * 4, own_channel(kind, group));
                 UNROLLED
-                for (int step = 0; step < own_rows(kind); step++) {
-                    const int i = step / 2 * 2, k = step % 2 * 2;
-                    const quad upper = rectified(own_quad(kind, sums, i, group), job->layer.relu),
-                               lower = rectified(own_quad(kind, sums, i + 1, group), job->layer.relu);
+                for (int k = 0; k < 4; k += 2) {
                     const uint32_t a[4] = {bits_of(upper.floats[k]), bits_of(lower.floats[k]),
                                            bits_of(upper.floats[k + 1]), bits_of(lower.floats[k + 1])};
                     const uint32_t b[2] = {bits_of(weights.floats[k]), bits_of(weights.floats[k + 1])};
-                    multiply_in_warp(false, a, b, own_sum(result, projected, i, eighth / 2, eighth % 2 * 2));
+                    multiply_in_warp(false, a, b, own_sum(result, projected, 0, eighth / 2, eighth % 2 * 2));
                 }
             }
         }
@@ -153,19 +155,19 @@ DEVICE void multiply_tile(const sps_job *job, sps_tile_kind kind, staging staged
     const writer out = writer_of(job);
     const quad *weights = (const quad *)job->layer.weights +
                           (ptrdiff_t)(at.left + channel_of_line(kind, THREAD / QUADS)) * job->layer.depth + depth;
-    float sums[SPS_MOST_TILE_ROWS * SPS_MOST_TILE_COLUMNS / SPS_TILE_THREADS];
+    float sums[SPS_TILE_ROWS * SPS_MOST_TILE_COLUMNS / SPS_TILE_THREADS];
     start_sums(kind, job->layer.bias + at.left, sums);
     for (int tap = at.first_tap; tap < at.end_tap; tap += SPS_TAPS_AT_ONCE) {
         const cursor start = {weights + (ptrdiff_t)tap * quads, depth / quads, depth % quads,
                               SPS_MIN(at.end_tap - tap, SPS_TAPS_AT_ONCE), quads};
-        find_sources(job, kind, staged, at, tap, start.taps);
+        find_sources(job, staged, at, tap, start.taps);
         if (!*has_waited)
             await_earlier_kernel();
         *has_waited = true;
         __syncthreads();
         add_taps(job, kind, staged, start, sums);
     }
-    int rows[SPS_MOST_TILE_ROWS / 16];
+    int rows[SPS_TILE_ROWS / 16];
     UNROLLED
     for (int i = 0; i < own_rows(kind); i++)
         rows[i] = own_row(kind, i) < at.count ? at.rows[own_row(kind, i)] : -1;
@@ -190,8 +192,7 @@ DEVICE bool reads_through(const sps_job *job, int row, int tap) {
     return tap == cell.y % job->stencil.upsample * job->stencil.upsample + cell.x % job->stencil.upsample;
 }
 
-/* Lists the output rows that some input or output rows give for a tap. No sum depends on its row's place in the list.
- */
+/* Lists the output rows that some input or output rows give for a tap. No sum depends on their order. */
 DEVICE int list_rows(const sps_job *job, int first, int count, int tap, staging staged) {
     __syncthreads();
     if (job->tiling == SPS_OUTPUTS_BY_TAP) {
@@ -216,31 +217,31 @@ DEVICE int list_rows(const sps_job *job, int first, int count, int tap, staging 
 DEVICE void multiply(const sps_job *job, sps_tile_kind kind) {
     staging staged;
     staged.stages = (line *)block_memory();
-    staged.rows = (int *)(staged.stages + (ptrdiff_t)SPS_STAGES * (kind.rows + kind.columns));
+    staged.rows = (int *)(staged.stages + (ptrdiff_t)SPS_STAGES * (SPS_TILE_ROWS + kind.columns));
     staged.listed = staged.rows + SPS_SORTED_ROWS;
     staged.sources = (const quad **)(staged.listed + 2);
     bool has_waited = !job->starts_early;
     if (has_waited)
         await_earlier_kernel();
     const int rows = sps_row_total(job->tiling == SPS_INPUTS_BY_TAP ? input(job, 0) : output(job));
-    const int slice = job->tiling == SPS_OUTPUTS_BY_TAP ? SPS_SORTED_ROWS : kind.rows;
+    const int slice = job->tiling == SPS_OUTPUTS_BY_TAP ? SPS_SORTED_ROWS : SPS_TILE_ROWS;
     const int turns = job->tiling == SPS_ALL_TAPS ? 1 : job->taps, across = SPS_CEIL_DIV(job->layer.out, kind.columns);
     FOR_EACH_IN_BLOCKS (task, SPS_CEIL_DIV(rows, slice) * turns * across) {
         const int first = task / (turns * across) * slice, tap = task / across % turns;
         const int count = list_rows(job, first, SPS_MIN(rows - first, slice), tap, staged);
-        for (int done = 0; done < count; done += kind.rows) {
+        for (int done = 0; done < count; done += SPS_TILE_ROWS) {
             const tile at = {staged.rows + done,           count - done, tap, tap + job->taps / turns,
                              task % across * kind.columns, first};
             multiply_tile(job, kind, staged, at, &has_waited);
         }
     }
-    if (!has_waited && (blockIdx.x == 0 || job->tune & 1)) /* or the next kernel could overtake the earlier one */
+    if (!has_waited && blockIdx.x == 0) /* or the next kernel could overtake the earlier one */
         await_earlier_kernel();
 }
 
-#define PRODUCT(arithmetic, rows, columns, blocks)                                \
-    ENTRY(multiply_##arithmetic##_##rows##_##columns, SPS_TILE_THREADS, blocks) { \
-        const sps_tile_kind kind = {SPS_##arithmetic, rows, columns};             \
-        multiply(&job, kind);                                                     \
+#define PRODUCT(arithmetic, columns, blocks)                             \
+    ENTRY(multiply_##arithmetic##_##columns, SPS_TILE_THREADS, blocks) { \
+        const sps_tile_kind kind = {SPS_##arithmetic, columns};          \
+        multiply(&job, kind);                                            \
     }
 SPS_PRODUCTS(PRODUCT)

@@ -50,7 +50,9 @@ KERNEL(place_rivals) {
 
 KERNEL(compare_rivals) {
     const contest all = contest_of(job);
-    const int boxes = output(job)->item_count < job->limit ? SPS_MAX(all.end - all.first, 0) : 0;
+    const int boxes = all.end - all.first;
+    if (boxes <= 0 || output(job)->item_count == job->limit)
+        return;
     FOR_EACH_IN_WARPS (task, boxes * SPS_CEIL_DIV(all.end, SPS_WARP)) {
         const int box = all.first + task % boxes, word = task / boxes, better = word * SPS_WARP + LANE;
         if (better - LANE > box)

@@ -8,7 +8,7 @@
 #include "cuda/kernels/warp_groups.h"
 #endif
 
-enum { QUADS = SPS_CHUNK_BYTES / sizeof(quad), BAND = 64 };
+enum { QUADS = SPS_CHUNK_BYTES / sizeof(quad) };
 
 /* A stage has a line for each of the tile's rows, and then one of weights for each column. A line's quads are shuffled
  * by its number, so that eight lines' quads of one depth lie in different banks. */
@@ -20,7 +20,7 @@ DEVICE quad *quad_in(line *stage, int number, int depth) {
 
 /* A thread has four channels of each of some rows and some groups of columns. */
 DEVICE int own_rows(sps_tile_kind kind) {
-    return kind.rows / (kind.arithmetic == SPS_FLOATS ? 16 : 32);
+    return kind.arithmetic == SPS_FLOATS ? 4 : 2;
 }
 
 DEVICE int group_width(sps_tile_kind kind) {
@@ -28,8 +28,7 @@ DEVICE int group_width(sps_tile_kind kind) {
 }
 
 DEVICE int own_row(sps_tile_kind kind, int i) {
-    return kind.arithmetic == SPS_FLOATS ? THREAD / 8 + 16 * i
-                                         : i / 2 * BAND + THREAD / SPS_WARP * 16 + i % 2 * 8 + LANE / 4;
+    return kind.arithmetic == SPS_FLOATS ? THREAD / 8 + 16 * i : THREAD / SPS_WARP * 16 + 8 * i + LANE / 4;
 }
 
 DEVICE int own_channel(sps_tile_kind kind, int group) {
@@ -39,7 +38,7 @@ DEVICE int own_channel(sps_tile_kind kind, int group) {
 /* Tensor cores give a thread two columns of each eight. */
 DEVICE float *own_sum(sps_tile_kind kind, float *sums, int i, int group, int k) {
     return &sums[kind.arithmetic == SPS_FLOATS ? (i * kind.columns / 32 + group) * 4 + k
-                                               : i / 2 * kind.columns / 2 + group * 8 + k / 2 * 4 + i % 2 * 2 + k % 2];
+                                               : group * 8 + k / 2 * 4 + i * 2 + k % 2];
 }
 
 /* Weights are staged in the order that makes those columns four channels in a row. */
@@ -51,16 +50,14 @@ DEVICE int channel_of_line(sps_tile_kind kind, int number) {
 DEVICE void add_floats(sps_tile_kind kind, line *stage, float *sums) {
     UNROLLED_BY_2
     for (int depth = 0; depth < QUADS; depth++) {
-        quad in[SPS_MOST_TILE_ROWS / 16];
-        UNROLLED
-        for (int i = 0; i < own_rows(kind); i++)
+        quad in[4];
+        EACH_OF_FOUR (i)
             in[i] = *quad_in(stage, own_row(kind, i), depth);
         UNROLLED
         for (int column = 0; column < kind.columns / 8; column++) {
-            const quad weights = *quad_in(stage, kind.rows + 8 * column + THREAD % 8, depth);
+            const quad weights = *quad_in(stage, SPS_TILE_ROWS + 8 * column + THREAD % 8, depth);
             EACH_OF_FOUR (k) {
-                UNROLLED
-                for (int i = 0; i < own_rows(kind); i++) {
+                EACH_OF_FOUR (i) {
                     float *sum = own_sum(kind, sums, i, column / 4, column % 4);
                     *sum = fmaf(in[i].floats[k], weights.floats[k], *sum);
                 }
@@ -73,12 +70,9 @@ DEVICE void add_floats(sps_tile_kind kind, line *stage, float *sums) {
 DEVICE void start_on_tensor_cores(sps_tile_kind kind, line *stage, float *sums) {
     open_products();
     UNROLLED
-    for (int depth = 0; depth < QUADS; depth += 2) {
-        UNROLLED
-        for (int top = 0; top < kind.rows; top += BAND)
-            start_product(kind.arithmetic == SPS_TENSOR_BF16, kind.columns, describe_lines(stage + top) + depth,
-                          describe_lines(stage + kind.rows) + depth, own_sum(kind, sums, top / 32, 0, 0));
-    }
+    for (int depth = 0; depth < QUADS; depth += 2)
+        start_product(kind.arithmetic == SPS_TENSOR_BF16, kind.columns, describe_lines(stage) + depth,
+                      describe_lines(stage + SPS_TILE_ROWS) + depth, sums);
     close_products();
 }
 #else
@@ -88,18 +82,14 @@ DEVICE void start_on_tensor_cores(sps_tile_kind kind, line *stage, float *sums) 
 DEVICE void start_on_tensor_cores(sps_tile_kind kind, line *stage, float *sums) {
     UNROLLED
     for (int depth = 0; depth < QUADS; depth += 2) {
-        uint32_t in[SPS_MOST_TILE_ROWS / BAND][4], weights[4];
-        UNROLLED
-        for (int band = 0; band < kind.rows / BAND; band++)
-            load_in_warp(quad_in(stage, band * BAND + THREAD / SPS_WARP * 16 + LANE % 16, depth + LANE / 16), in[band]);
+        uint32_t in[4], weights[4];
+        load_in_warp(quad_in(stage, THREAD / SPS_WARP * 16 + LANE % 16, depth + LANE / 16), in);
         UNROLLED
         for (int group = 0; group < kind.columns / 16; group++) {
-            load_in_warp(quad_in(stage, kind.rows + 16 * group + LANE / 16 * 8 + LANE % 8, depth + LANE / 8 % 2),
+            load_in_warp(quad_in(stage, SPS_TILE_ROWS + 16 * group + LANE / 16 * 8 + LANE % 8, depth + LANE / 8 % 2),
                          weights);
-            UNROLLED
-            for (int i = 0; i < own_rows(kind); i++)
-                multiply_in_warp(kind.arithmetic == SPS_TENSOR_BF16, in[i / 2], &weights[(ptrdiff_t)i % 2 * 2],
-                                 own_sum(kind, sums, i / 2 * 2, group, i % 2 * 2));
+            multiply_in_warp(kind.arithmetic == SPS_TENSOR_BF16, in, weights, own_sum(kind, sums, 0, group, 0));
+            multiply_in_warp(kind.arithmetic == SPS_TENSOR_BF16, in, weights + 2, own_sum(kind, sums, 0, group, 2));
         }
     }
 }
@@ -118,7 +108,7 @@ DEVICE void finish_chunk(sps_tile_kind kind, line *stage, float *sums) {
     if (kind.arithmetic == SPS_FLOATS)
         add_floats(kind, stage, sums);
     else
-        await_products(sums, kind.rows * kind.columns / SPS_TILE_THREADS);
+        await_products(sums, SPS_TILE_ROWS * kind.columns / SPS_TILE_THREADS);
 }
 
 #endif

@@ -22,8 +22,8 @@ typedef struct {
     unsigned thread;
     const unsigned *awaited; /* a round, which must move on from `seen` */
     unsigned seen;
-    copy copies[MOST_COPIES];
     unsigned started_copies, arrived_copies, closed_sets;
+    copy copies[MOST_COPIES];
 } fiber;
 
 typedef struct {
