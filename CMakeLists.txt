@@ -11,7 +11,7 @@ option(SPARSIGHT_TESTS "Build the tests" OFF)
 option(SPARSIGHT_WERROR "Treat warnings as errors" OFF)
 option(SPARSIGHT_SANITIZE "Build with ASan and UBSan" OFF)
 # Machine code for each family, and PTX for later ones. 8.7 is Jetson Orin.
-set(CMAKE_CUDA_ARCHITECTURES 80-real 86-real 87-real 89-real 90a-real 90-virtual CACHE STRING "Compute capabilities to build for")
+set(CMAKE_CUDA_ARCHITECTURES 80-real 86-real 87-real 89-real 90 CACHE STRING "Compute capabilities to build for")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release)

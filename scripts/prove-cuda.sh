@@ -1,13 +1,14 @@
 #!/bin/sh
 # On a machine with a GPU: builds the CUDA back end, compares it with the CPU, runs it under compute-sanitizer, and races
 # it against PyTorch. It fetches nothing. $PYTHON needs PyTorch with CUDA, NumPy, safetensors and, for UNet, ocnn.
+# Its arguments go to CMake.
 set -eu
 cd "$(dirname "$0")/.."
 python=$(command -v "${PYTHON:-python3}")
 build=$PWD/build/gpu
 
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
-cmake -S . -B "$build" --log-level=WARNING -DSPARSIGHT_CUDA=ON -DSPARSIGHT_PYTHON_PACKAGE=ON -DPython_EXECUTABLE="$python"
+cmake -S . -B "$build" --log-level=WARNING -DSPARSIGHT_CUDA=ON -DSPARSIGHT_PYTHON_PACKAGE=ON -DPython_EXECUTABLE="$python" "$@"
 cmake --build "$build" -j "$(nproc)"
 
 # The sanitizers are slow on the host, so they run side by side.
