@@ -134,6 +134,8 @@ static sps_status write_frame(const char *path, const sps_frame *frame, sps_loss
         sps_add_loss(losses, "the input's other fields were not read: ", frame->skipped);
     sps_output output;
     SPS_TRY(sps_output_open(&output, path, err));
+    char buffer[1 << 16]; /* a small file takes one write */
+    setvbuf(output.stream, buffer, _IOFBF, sizeof buffer);
     format->write(output.stream, &plan);
     return sps_output_close(&output, SPS_OK, err);
 }

@@ -8,12 +8,29 @@
 
 enum { BUFFER = 1 << 16 };
 
+/* Whether the points lie in memory as the file has them. */
+static bool is_packed(const sps_record_plan *plan, size_t size) {
+    const sps_field *first = plan->columns[0].field;
+    size_t offset = 0;
+    for (int i = 0; i < plan->count; offset += sps_dtype_size(plan->columns[i++].dtype)) {
+        const sps_field *field = plan->columns[i].field;
+        if (!field || field->dtype != plan->columns[i].dtype || field->stride != (ptrdiff_t)size ||
+            (uintptr_t)field->data != (uintptr_t)first->data + offset)
+            return false;
+    }
+    return plan->count > 0 && plan->frame->cloud.count > 0 && plan->frame->cloud.row_length == 0;
+}
+
 void sps_write_records(FILE *stream, const sps_record_plan *plan) {
     const sps_cloud *cloud = &plan->frame->cloud;
-    uint8_t records[BUFFER] = {0};
     size_t size = 0;
     for (int i = 0; i < plan->count; i++)
         size += sps_dtype_size(plan->columns[i].dtype);
+    if (is_packed(plan, size)) {
+        fwrite(plan->columns[0].field->data, size, (size_t)cloud->count, stream);
+        return;
+    }
+    uint8_t records[BUFFER] = {0};
     const int batch = BUFFER / (int)SPS_MAX(size, 1);
     for (int64_t first = 0; first < cloud->count && !ferror(stream); first += batch) {
         const int count = (int)SPS_MIN(cloud->count - first, batch);
