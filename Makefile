@@ -51,11 +51,10 @@ test-arm:
 	export QEMU_CPU=cortex-a72 && $(call check,build/arm64)
 	export QEMU_CPU=max && $(call check,build/arm64) -R 'kernels|precisions'
 
-# One test forks, and TSan allows a child's threads only when told to.
 test-threads:
 	@scripts/packages.sh build test
 	$(call build,build/threads,-DSPARSIGHT_TESTS=ON -DSPARSIGHT_RUNTIME_ONLY=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=thread")
-	export TSAN_OPTIONS=die_after_fork=0 && $(call check,build/threads) -R 'parallel|detect|octree|search|operators'
+	$(call check,build/threads) -R 'parallel|detect|octree|search|operators'
 
 # Takes its seeds from the tests, so `make test` comes first. FUZZ="--seconds 30 --parsers onnx" shortens it.
 fuzz:

@@ -117,15 +117,15 @@ static void dismiss(void *argument) {
     free(all);
 }
 
-/* A forked child has none of its parent's helpers. */
-static void forget_team(void) {
-    team *all = pthread_getspecific(own_team);
+/* A child would have none of the helpers, so they end first, and both sides hire anew. */
+static void dismiss_before_fork(void) {
+    team *all = is_working ? NULL : pthread_getspecific(own_team);
     if (all && pthread_setspecific(own_team, NULL) == 0)
-        free(all);
+        dismiss(all);
 }
 
 __attribute__((constructor)) static void prepare_teams(void) {
-    has_key = pthread_key_create(&own_team, dismiss) == 0 && pthread_atfork(NULL, NULL, forget_team) == 0;
+    has_key = pthread_key_create(&own_team, dismiss) == 0 && pthread_atfork(dismiss_before_fork, NULL, NULL) == 0;
 }
 
 static team *find_team(void) {

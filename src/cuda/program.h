@@ -60,8 +60,7 @@ static inline sps_status sps_upload(const sps_lowering *at, const void *data, si
     return sps_device_copy(&at->program->memory, data, bytes, result, at->err);
 }
 
-/* These two are for a kernel that writes the output through store_quad. After any other, a twin takes another launch.
- */
+/* These two are for a kernel that writes the output through store_quad. After others, a twin takes a launch. */
 static inline void sps_write_twin_too(sps_lowering *at) {
     const sps_device_node *own = &at->program->nodes[at->job.out];
     at->job.narrow_out = own->has_twin ? at->program->schedule.count + at->job.out : -1;
