@@ -3,6 +3,7 @@
 #define SPS_BASE_ARITH_H
 
 #include <stdint.h>
+#include <string.h>
 
 /* Marks a function that the CPU and CUDA kernels both run. It is written in what C and C++ have in common. */
 #ifdef __CUDACC__
@@ -28,6 +29,18 @@
 /* Where share `part` of `parts` near-equal shares of `total` begins. */
 SPS_SHARED int64_t sps_share_start(int64_t total, int64_t part, int64_t parts) {
     return total / parts * part + SPS_MIN(part, total % parts);
+}
+
+SPS_SHARED uint32_t sps_bits_of(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+SPS_SHARED float sps_float_of(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 /* The builtin is a library call on baseline x86-64; compilers turn this into one instruction where there is one. */

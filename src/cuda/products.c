@@ -10,8 +10,7 @@ static const struct {
 } PRODUCTS[] = {SPS_PRODUCTS(LISTED)};
 
 sps_status sps_upload_product(sps_lowering *at) {
-    const sps_linear *projection =
-        at->node->op->traits & SPS_LINEAR ? ((const sps_convolution *)at->node->params)->projection : NULL;
+    const sps_linear *projection = ((const sps_convolution *)at->node->params)->projection;
     if (projection) {
         SPS_TRY(sps_upload_lines(at, projection, false, SPS_MOST_TILE_COLUMNS));
         at->job.projection = at->job.layer;

@@ -5,40 +5,28 @@
 
 #include "base/arith.h"
 
-static inline uint32_t bits_of(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline float float_of(uint32_t bits) {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 static inline float from_f16(uint16_t half) {
     const uint32_t magnitude = half & 0x7fffU;
     const uint32_t normal = (magnitude << 13) + (magnitude >= 0x7c00 ? 0x70000000U : 0x38000000U);
-    const uint32_t subnormal = bits_of((float)(int32_t)magnitude * 0x1p-24F);
-    return float_of((uint32_t)(half & 0x8000U) << 16 | (magnitude < 0x400 ? subnormal : normal));
+    const uint32_t subnormal = sps_bits_of((float)(int32_t)magnitude * 0x1p-24F);
+    return sps_float_of((uint32_t)(half & 0x8000U) << 16 | (magnitude < 0x400 ? subnormal : normal));
 }
 
 static inline uint16_t to_f16(float wide) {
-    const uint32_t bits = bits_of(wide), magnitude = bits & 0x7fffffffU;
+    const uint32_t bits = sps_bits_of(wide), magnitude = bits & 0x7fffffffU;
     const uint32_t normal = (magnitude - 0x38000000U + 0xfffU + (magnitude >> 13 & 1)) >> 13;
     /* Adding 0.5 leaves units of 2^-24 in the low bits, rounded by the processor. */
-    const uint32_t subnormal = bits_of(float_of(magnitude) + 0.5F) - bits_of(0.5F);
+    const uint32_t subnormal = sps_bits_of(sps_float_of(magnitude) + 0.5F) - sps_bits_of(0.5F);
     const uint32_t finite = magnitude < 0x38800000U ? subnormal : SPS_MIN(normal, 0x7c00U);
     return (uint16_t)((bits >> 16 & 0x8000U) | (magnitude > 0x7f800000U ? 0x7e00U : finite));
 }
 
 static inline float from_bf16(uint16_t half) {
-    return float_of((uint32_t)half << 16);
+    return sps_float_of((uint32_t)half << 16);
 }
 
 static inline uint16_t to_bf16(float wide) {
-    const uint32_t bits = bits_of(wide);
+    const uint32_t bits = sps_bits_of(wide);
     return (uint16_t)(isnan(wide) ? 0x7fc0U : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16);
 }
 

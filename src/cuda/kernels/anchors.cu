@@ -33,21 +33,13 @@ KERNEL(mask_anchors) {
  * memory holds room for `limit` chosen ones, and then those on offer. */
 typedef uint64_t rank_key;
 
-typedef union {
-    float score;
-    uint32_t bits;
-} score_bits;
-
 DEVICE rank_key key_of(const sps_anchor_selection *params, float score, int anchor, int label) {
-    const score_bits own = {score};
-    return (rank_key)own.bits << 32 | (uint32_t)(INT32_MAX - (anchor * params->classes + label));
+    return (rank_key)sps_bits_of(score) << 32 | (uint32_t)(INT32_MAX - (anchor * params->classes + label));
 }
 
 DEVICE sps_candidate candidate_of(const sps_anchor_selection *params, rank_key key) {
     const int index = INT32_MAX - (int)(key & UINT32_MAX);
-    score_bits own;
-    own.bits = (uint32_t)(key >> 32);
-    const sps_candidate found = {own.score, index % params->classes, index / params->classes};
+    const sps_candidate found = {sps_float_of((uint32_t)(key >> 32)), index % params->classes, index / params->classes};
     return found;
 }
 

@@ -115,14 +115,6 @@ DEVICE void store_sums(sps_tile_kind kind, writer out, const int *rows, int left
             store_quad(out, rows[i], left + own_channel(kind, group), rectified(own_quad(kind, sums, i, group), relu));
 }
 
-DEVICE uint32_t bits_of(float value) {
-    const union {
-        float value;
-        uint32_t bits;
-    } both = {value};
-    return both.bits;
-}
-
 /* A pointwise layer straight from the sums, which lie in the registers just as tensor cores take their rows. */
 DEVICE void project_sums(const sps_job *job, sps_tile_kind kind, writer out, const int *rows, float *sums) {
     const sps_tile_kind result = {kind.arithmetic, 32};
@@ -139,9 +131,9 @@ DEVICE void project_sums(const sps_job *job, sps_tile_kind kind, writer out, con
                     quad_at((const float *)layer->weights + channel * layer->depth * 4, own_channel(kind, group));
                 UNROLLED
                 for (int k = 0; k < 4; k += 2) {
-                    const uint32_t a[4] = {bits_of(upper.floats[k]), bits_of(lower.floats[k]),
-                                           bits_of(upper.floats[k + 1]), bits_of(lower.floats[k + 1])};
-                    const uint32_t b[2] = {bits_of(weights.floats[k]), bits_of(weights.floats[k + 1])};
+                    const uint32_t a[4] = {sps_bits_of(upper.floats[k]), sps_bits_of(lower.floats[k]),
+                                           sps_bits_of(upper.floats[k + 1]), sps_bits_of(lower.floats[k + 1])};
+                    const uint32_t b[2] = {sps_bits_of(weights.floats[k]), sps_bits_of(weights.floats[k + 1])};
                     multiply_in_warp(false, a, b, own_sum(result, projected, 0, eighth / 2, eighth % 2 * 2));
                 }
             }
